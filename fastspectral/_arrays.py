@@ -1,0 +1,45 @@
+"""Moving rows about: gathers, permutations and grouping by a key."""
+
+import numpy as np
+
+from fastspectral._jit import kernel
+from fastspectral._threads import over_rows
+
+
+def take_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`array[rows]`, threaded."""
+    taken = np.empty((*rows.shape, *array.shape[1:]), array.dtype)
+
+    def copy(start: int, stop: int) -> None:
+        np.take(array, rows[start:stop], axis=0, out=taken[start:stop], mode="wrap")
+
+    over_rows(copy, len(rows), (2 + array[:1].nbytes / 8) * max(rows[:1].size, 1))
+    return taken
+
+
+def inverse(permutation: np.ndarray) -> np.ndarray:
+    positions = np.empty(len(permutation), np.int32)
+
+    def place(start: int, stop: int) -> None:
+        positions[permutation[start:stop]] = np.arange(start, stop, dtype=np.int32)
+
+    over_rows(place, len(permutation), 3)
+    return positions
+
+
+def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Positions sorted stably by int32 key, and the bounds of each key's run among them."""
+    members, bounds = np.empty(len(keys), np.int32), np.zeros(count + 2, np.int64)
+    _counting_sort(keys, members, bounds)
+    return members, bounds[:-1]
+
+
+@kernel
+def _counting_sort(keys: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> None:
+    for key in keys:
+        bounds[key + 2] += 1
+    for key in range(2, len(bounds)):
+        bounds[key] += bounds[key - 1]
+    for position, key in enumerate(keys):
+        members[bounds[key + 1]] = position
+        bounds[key + 1] += 1

@@ -1,0 +1,129 @@
+"""The one thread pool. It lives for a single public call, so a fork never inherits it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (threadpoolctl sees only a BLAS that is already loaded)
+from threadpoolctl import ThreadpoolController
+
+from fastspectral._progress import report
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Nanoseconds. A shorter task costs more to hand out than to run; a longer one delays Ctrl-C.
+_SHORTEST_TASK = 2e5
+_LONGEST_TASK = 5e7
+# Enough tasks to balance 16 cores, and few enough that the interpreter lock stays cold.
+_TASKS = 48
+
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+_controller = cache(ThreadpoolController)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any call runs: its idle threads spin against ours."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._limit.close()
+
+
+_serial_blas = cache(_SerialBlas)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_serial_blas.cache_clear)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = joblib.cpu_count()
+    if n_jobs is not None:
+        return max(1, cores + 1 + n_jobs)
+    # joblib and Dask give each worker process its share of the cores through this variable.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(share)) if share.isdigit() and int(share) > 0 else cores
+
+
+@contextmanager
+def threads(n_jobs: int | None = None) -> Iterator[None]:
+    """Let `each` and `over_rows` use `n_jobs` threads. A nested call keeps the outer pool."""
+    if _pool.get() is not None:
+        yield
+        return
+    helpers = thread_count(n_jobs) - 1
+    with _serial_blas(), ThreadPoolExecutor(max(helpers, 1), "fastspectral") as executor:
+        token = _pool.set((executor, helpers))
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+
+
+def available() -> int:
+    pool = _pool.get()
+    return 1 if pool is None else pool[1] + 1
+
+
+def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[task(item) for item in items]`, shared between the caller and the pool."""
+    pool = _pool.get()
+    if pool is None or len(items) < 2:
+        return [task(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = iter(range(len(items)))
+
+    def work() -> None:
+        try:
+            for position in waiting:
+                results[position] = task(items[position])
+                report(f"{position / len(items):.0%} of a pass over the data")
+        finally:
+            for _ in waiting:  # after an error or Ctrl-C, leave the others nothing to start
+                pass
+
+    futures = [pool[0].submit(work) for _ in range(min(pool[1], len(items) - 1))]
+    token = _pool.set((pool[0], 0))  # the pool is busy, so nested loops run in place
+    try:
+        work()
+    finally:
+        _pool.reset(token)
+    for future in futures:
+        if not future.cancel():
+            future.result()
+    return results
+
+
+def spans(n: int, cost: float) -> list[tuple[int, int]]:
+    """Cut `n` rows of about `cost` nanoseconds each into tasks.
+
+    The thread count plays no part, so sums over tasks round the same way at any `n_jobs`.
+    """
+    size = int(min(max(n / _TASKS, _SHORTEST_TASK / cost), _LONGEST_TASK / cost)) + 1
+    return [(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def over_rows(task: Callable[..., Result], n: int, cost: float, *arguments: Any) -> list[Result]:
+    """Call `task(start, stop, *arguments)` on each of `spans(n, cost)`."""
+    return each(lambda span: task(*span, *arguments), spans(n, cost))

@@ -1,0 +1,135 @@
+"""Checks at the public boundary. Each error names the argument and what it may be."""
+
+import copy
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from fastspectral._threads import over_rows
+
+_MOST_ROWS = 2**31 - 2  # vertices are numbered in int32; only edges are counted in int64
+
+
+def option(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}.")
+
+
+def integer(name: str, value: Any, least: int = 1, also: Collection[Any] = ()) -> Any:
+    valid = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+    return _accept(name, value, valid, f"an integer of at least {least}", also)
+
+
+def number(name: str, value: Any, least: float = 0, also: Collection[Any] = ()) -> Any:
+    valid = isinstance(value, Real) and np.isfinite(float(value)) and float(value) >= least
+    bound = f" of at least {least}" if np.isfinite(least) else ""
+    return _accept(name, value, valid, f"a finite number{bound}", also)
+
+
+def _accept(name: str, value: Any, valid: bool, kind: str, also: Collection[Any]) -> Any:
+    if not valid and not ((value is None or isinstance(value, str)) and value in also):
+        raise ValueError(f"{name} must be {' or '.join([kind, *map(repr, also)])}, got {value!r}.")
+    return value
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    """A private generator. NumPy's global state is never drawn from, and an instance is copied."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return np.random.default_rng(list(copy.deepcopy(random_state).bytes(16)))
+    return np.random.default_rng(integer("random_state", random_state, 0, also=[None]))
+
+
+def features(X: Any, name: str = "X") -> tuple[Any, float]:
+    """X as a C-ordered array or canonical `csr_array` of floats, and its largest absolute value.
+
+    float32 stays, and so does the memory: types that float32 holds exactly become float32.
+    """
+    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    if X.shape[0] > _MOST_ROWS:
+        raise ValueError(f"{name} has {X.shape[0]:,} rows, and the limit is {_MOST_ROWS:,}.")
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold numbers, but its type is {X.dtype}.")
+    dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    if sp.issparse(X):
+        X = sp.csr_array(X, dtype=dtype, copy=True)
+        X.sum_duplicates()
+        values = X.data
+    else:
+        X = for_kernels(np.ascontiguousarray(X, dtype=dtype))
+        values = X.reshape(-1)
+    ranges = over_rows(lambda a, b: (-values[a:b].min(), values[a:b].max()), len(values), 0.2)
+    largest = float(np.max(ranges, initial=0))
+    if not np.isfinite(largest):
+        entry = int(np.argmin(np.isfinite(values)))
+        row = X.indptr.searchsorted(entry, "right") - 1 if sp.issparse(X) else entry // X.shape[1]
+        cause = "NaN" if np.isnan(values[entry]) else "infinity"
+        raise ValueError(f"Input {name} contains {cause}, first in row {row}. Drop or impute it.")
+    return X, largest
+
+
+def dense_features(X: Any, name: str = "X") -> tuple[np.ndarray, float]:
+    if sp.issparse(X):
+        raise ValueError(f"{name} must be dense here, but it is a sparse matrix.")
+    return features(X, name)
+
+
+class _Borrowed:
+    """Lends a read-only array's memory as writable, since Numba compiles again for that flag."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.owner = array
+        self.__array_interface__ = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+
+
+def for_kernels(array: np.ndarray) -> np.ndarray:
+    return np.asarray(array if array.flags.writeable else _Borrowed(array))
+
+
+def sample_weight(weights: Any, n: int) -> np.ndarray | None:
+    if weights is None:
+        return None
+    weights = np.array(weights, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight must have shape ({n},), got {weights.shape}.")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero everywhere; at least one weight must be non-zero.")
+    return weights
+
+
+def memory_limit() -> int:
+    """Bytes that this process may hope for: the machine's memory, or its container's."""
+    limits = [2**36]  # where the system does not say
+    with suppress(AttributeError, ValueError, OSError):
+        limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    with suppress(ValueError, OSError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A job that was refused before it allocated, because it cannot fit in memory."""
+
+
+def memory(size: float, what: str, remedy: str) -> None:
+    if size > 2**27 and size > 0.8 * (limit := memory_limit()):
+        raise TooLargeError(
+            f"Storing {what} needs {size / 1e9:,.1f} GB of memory, and there is "
+            f"{limit / 1e9:,.1f} GB. {remedy}"
+        )

@@ -1,0 +1,46 @@
+"""Points in, nearest neighbours out."""
+
+from fastspectral.neighbors.blocked import BlockedSearch
+from fastspectral.neighbors.bridges import Bridges, shortest_bridges
+from fastspectral.neighbors.duplicates import fingerprints, first_copies
+from fastspectral.neighbors.kdtree import KDTree, build_tree
+from fastspectral.neighbors.metrics import METRICS, Space
+from fastspectral.neighbors.partitioned import PartitionedSearch
+from fastspectral.neighbors.projection import Projection
+from fastspectral.neighbors.radius import Pairs, RadiusSearch
+from fastspectral.neighbors.scan import Lists
+from fastspectral.neighbors.search import (
+    Index,
+    build_index,
+    nearest_neighbors,
+    neighbors_of,
+    own_neighbors,
+    plain_index,
+    search_rows,
+)
+from fastspectral.neighbors.sparse import SparseSearch
+
+__all__ = [
+    "METRICS",
+    "BlockedSearch",
+    "Bridges",
+    "Index",
+    "KDTree",
+    "Lists",
+    "Pairs",
+    "PartitionedSearch",
+    "Projection",
+    "RadiusSearch",
+    "Space",
+    "SparseSearch",
+    "build_index",
+    "build_tree",
+    "fingerprints",
+    "first_copies",
+    "nearest_neighbors",
+    "neighbors_of",
+    "own_neighbors",
+    "plain_index",
+    "search_rows",
+    "shortest_bridges",
+]

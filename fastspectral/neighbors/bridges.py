@@ -1,0 +1,81 @@
+"""The shortest links that tie groups of points into one tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+
+from fastspectral._arrays import group_by
+from fastspectral.neighbors.blocked import BlockedSearch
+from fastspectral.neighbors.metrics import Space
+from fastspectral.neighbors.partitioned import PartitionedSearch
+from fastspectral.neighbors.search import Index
+
+# Products of points and features that the scouts of one round may cost.
+_SCOUTING_WORK = 3e8
+_FEWEST_SCOUTS = 4
+
+
+class Bridges(NamedTuple):
+    """Pairs of points, shortest first, and the gap between them."""
+
+    sources: np.ndarray
+    targets: np.ndarray
+    gaps: np.ndarray
+
+
+def shortest_bridges(index: Index, groups: np.ndarray, count: int, space: Space) -> Bridges:
+    """A minimum spanning tree over the groups, by Boruvka's method.
+
+    Small inputs try every point. Large ones send scouts from each group, and the best scout's
+    find looks back for a closer start, so a bridge can be slightly longer than the shortest.
+    """
+    if isinstance(index, PartitionedSearch):  # its cells would all lie inside the group
+        index = BlockedSearch(index.points)
+    found: list[Bridges] = []
+    islands, left = groups, count
+    while left > 1:
+        found.append(_nearest_shores(index, islands, left, space))
+        ends = islands[found[-1].sources], islands[found[-1].targets]
+        links = sp.coo_array((np.ones(len(ends[0])), ends), shape=(left, left))
+        left, merged = connected_components(links, directed=False)
+        islands = merged[islands]
+    sources, targets, gaps = (np.concatenate(part) for part in zip(*found, strict=True))
+    by_gap = np.argsort(gaps, kind="stable")
+    ranks = sp.csr_array(
+        (np.arange(1.0, len(gaps) + 1), (groups[sources[by_gap]], groups[targets[by_gap]])),
+        shape=(count, count),
+    )
+    kept = by_gap[np.sort(minimum_spanning_tree(ranks).data).astype(int) - 1]
+    return Bridges(sources[kept], targets[kept], gaps[kept])
+
+
+def _nearest_shores(index: Index, islands: np.ndarray, count: int, space: Space) -> Bridges:
+    """From each island but the largest, a bridge to the nearest point outside it."""
+    points = index.points
+    members, bounds = group_by(islands, count)
+    sizes = np.diff(bounds)
+    sending = np.delete(np.arange(count), sizes.argmax())
+    each_costs = points.nnz / 4 if sp.issparse(points) else len(points) * (points.shape[1] + 16)
+    allowed = max(_FEWEST_SCOUTS, int(_SCOUTING_WORK / each_costs / len(sending)))
+    scouts = np.minimum(sizes[sending], allowed)
+    firsts = np.cumsum(scouts) - scouts
+    owner = np.repeat(np.arange(len(sending)), scouts)
+    steps = (np.arange(len(owner)) - firsts[owner] + 0.5) * (sizes[sending] / scouts)[owner]
+    sources = members[bounds[sending][owner] + steps.astype(int)]
+
+    def look_out(starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lists = index.query(points[starts], 1, space.manhattan, islands[starts], islands)
+        return lists.indices[:, 0], lists.gaps[:, 0]
+
+    targets, gaps = look_out(sources)
+    best = np.lexsort((gaps, owner))[firsts]
+    sources, targets, gaps = sources[best], targets[best], gaps[best]
+    sampled = np.flatnonzero(scouts < sizes[sending])
+    for _ in range(2 if len(sampled) else 0):
+        back = look_out(targets[sampled])[0]
+        home = islands[back] == sending[sampled]
+        sources[sampled[home]] = back[home]
+        targets[sampled], gaps[sampled] = look_out(sources[sampled])
+    return Bridges(sources, targets, gaps)

@@ -1,0 +1,78 @@
+"""Every metric as a Euclidean or Manhattan search over transformed rows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastspectral._threads import over_rows
+
+METRICS = ("euclidean", "cosine", "correlation", "manhattan")
+
+
+class Space(NamedTuple):
+    """A metric, and the power of two that keeps squared distances inside the dtype's range."""
+
+    metric: str
+    scale: float
+
+    @classmethod
+    def of(cls, metric: str, largest: float) -> "Space":
+        """The space for data whose largest absolute value is `largest`."""
+        ordinary = largest == 0 or 1e-6 < largest < 1e15 or metric in ("cosine", "correlation")
+        return cls(metric, 1.0 if ordinary else 2.0 ** min(1000, 20 - int(np.log2(largest))))
+
+    @property
+    def is_angular(self) -> bool:
+        return self.metric in ("cosine", "correlation")
+
+    @property
+    def manhattan(self) -> bool | None:
+        """The kernels' flag, whose off value is None."""
+        return self.metric == "manhattan" or None
+
+    def place(self, X: Any) -> tuple[Any, np.ndarray]:
+        """The rows to search, and the numbers of those that have no direction to compare."""
+        if self.is_angular:
+            unit_rows = _unit_sparse_rows if sp.issparse(X) else _unit_rows
+            return unit_rows(X, self.metric == "correlation")
+        placed = X if self.scale == 1 else (X * np.float64(self.scale)).astype(X.dtype)
+        return placed, np.empty(0, np.intp)
+
+    def distances(self, gaps: np.ndarray) -> np.ndarray:
+        if self.is_angular:
+            return gaps / 2
+        lengths = gaps if self.manhattan else np.sqrt(gaps)
+        return lengths if self.scale == 1 else (lengths / np.float64(self.scale)).astype(gaps.dtype)
+
+
+def _unit_rows(X: np.ndarray, centred: bool) -> tuple[np.ndarray, np.ndarray]:
+    unit, empty = np.empty_like(X), np.empty(len(X), bool)
+    step = 50_000 // X.shape[1] + 1  # the float64 copy stays in cache
+
+    def normalize(start: int, stop: int) -> None:
+        for first in range(start, stop, step):
+            part = slice(first, min(first + step, stop))
+            rows = X[part].astype(np.float64)
+            if centred:
+                rows -= rows[:, :1].copy()  # so that a constant row becomes exactly zero
+                rows -= rows.mean(axis=1, keepdims=True)
+            if X.dtype == np.float64:  # squares of extreme values would leave the range
+                rows /= np.maximum(abs(rows).max(axis=1, keepdims=True), 1e-300)
+            lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+            empty[part] = lengths == 0
+            np.multiply(rows, 1 / np.where(lengths, lengths, 1)[:, None], out=unit[part])
+
+    over_rows(normalize, len(X), 2 * X.shape[1])
+    return unit, np.flatnonzero(empty)
+
+
+def _unit_sparse_rows(X: sp.csr_array, centred: bool) -> tuple[sp.csr_array, np.ndarray]:
+    """Scale each row to length one, measured after centring; the search itself centres."""
+    exact = X.astype(np.float64)
+    exact.data /= max(abs(exact.data).max(initial=0), 1e-300)
+    raw = exact.power(2).sum(axis=1)
+    squares = raw - centred * exact.sum(axis=1) ** 2 / X.shape[1]
+    empty = squares <= 1e-14 * raw
+    exact.data /= np.repeat(np.sqrt(np.where(empty, np.inf, squares)), np.diff(X.indptr))
+    return exact.astype(X.dtype), np.flatnonzero(empty)

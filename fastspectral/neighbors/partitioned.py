@@ -1,0 +1,179 @@
+"""Approximate search for many dimensions: each query visits only its nearest k-means cells.
+
+The effort is set by exact answers for a sample of the points, so recall is measured, not hoped for.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastspectral._arrays import group_by, inverse, take_rows
+from fastspectral._threads import available, each
+from fastspectral.neighbors.blocked import BlockedSearch, nearest_rows
+from fastspectral.neighbors.kdtree import build_tree
+from fastspectral.neighbors.projection import Projection, candidate_projections
+from fastspectral.neighbors.scan import Lists, packet_space, rank_again, visit_cells
+
+# Smaller cells waste fewer comparisons but cost more to choose among.
+_CELL_SIZE = 256
+_TRAINING_POINTS_PER_CELL = 24
+_TRAINING_ROUNDS = 3
+# 256 points measure recall to about 0.01, so aiming at 0.93 keeps the promise of 0.9.
+_SAMPLE = 256
+_TARGET_RECALL = 0.93
+# A projection may lose this much recall; the choice of cells loses the rest.
+_PROJECTED_RECALL = 0.955
+# A task's queries share each visit to a cell, so large tasks fill the packets.
+_VISITS_PER_TASK = 200_000
+
+
+class PartitionedSearch(NamedTuple):
+    """`coded` holds `points` as the cells see them: projected, or at least in float32."""
+
+    points: np.ndarray
+    coded: np.ndarray
+    projection: Projection
+    centers: np.ndarray
+    cell_bounds: np.ndarray
+    probes: int
+    recall: float
+
+    def query(
+        self,
+        queries: np.ndarray,
+        k: int,
+        manhattan: bool | None,
+        query_groups: np.ndarray,
+        groups: np.ndarray,
+    ) -> Lists:
+        if queries is self.points:
+            return self._search(queries, self.coded, k, manhattan, query_groups, groups)
+        coded = self.projection.apply(queries)
+        order = group_by(_home_cells(coded, self.centers), len(self.centers))[0]
+        found = self._search(
+            take_rows(queries, order), take_rows(coded, order), k, manhattan,
+            query_groups[order], groups,
+        )  # fmt: skip
+        return found.placed_at(order)
+
+    def _search(
+        self,
+        queries: np.ndarray,
+        coded: np.ndarray,
+        k: int,
+        manhattan: bool | None,
+        query_groups: np.ndarray,
+        groups: np.ndarray,
+    ) -> Lists:
+        n, kept = len(queries), self.projection.shortlist(k)
+        lists = Lists.unfilled(n, k, queries.dtype)
+        work = self.probes * _CELL_SIZE * (coded.shape[1] + 16)
+        size = min(_VISITS_PER_TASK // self.probes, 2 * 10**10 // work, n // (3 * available())) + 16
+
+        def search(start: int) -> None:
+            rows = slice(start, min(start + size, n))
+            cells = nearest_rows(coded[rows], self.centers, self.probes).indices
+            short = Lists.unfilled(len(cells), kept, np.float32)
+            for chosen in (cells[:, :1], cells[:, 1:]):  # home first: it rules most others out
+                visits, bounds = group_by(chosen.ravel(), len(self.centers))
+                visit_cells(
+                    visits // max(chosen.shape[1], 1), bounds, self.cell_bounds, coded[rows],
+                    query_groups[rows], self.coded, groups, manhattan, *short,
+                    packet_space(coded, kept),
+                )  # fmt: skip
+            if self.projection.is_identity:
+                lists.gaps[rows], lists.indices[rows] = short
+            else:
+                rank_again(
+                    short.indices, queries[rows], self.points, manhattan,
+                    lists.gaps[rows], lists.indices[rows],
+                )  # fmt: skip
+
+        each(search, range(0, n, size))
+        lacking = np.flatnonzero(lists.indices[:, -1] < 0)  # outliers, whose cells are nearly empty
+        if len(lacking):
+            lists.gaps[lacking], lists.indices[lacking] = BlockedSearch(self.points).query(
+                queries[lacking], k, manhattan, query_groups[lacking], groups
+            )
+        return lists
+
+
+def build_partitions(
+    X: np.ndarray, k: int, manhattan: bool | None
+) -> tuple[PartitionedSearch, np.ndarray] | None:
+    """The index and its points' rows in X, or None where exact search would be as fast."""
+    rng = np.random.default_rng(0)  # the graph is a function of the data alone
+    rows = np.arange(len(X), dtype=np.int32)
+    sample = rng.choice(rows, min(_SAMPLE, len(X)), replace=False)
+    truth = BlockedSearch(X).query(X[sample], k, manhattan, sample, rows)
+    for projection in candidate_projections(X, sample, truth.indices, manhattan, rng):
+        coded = projection.apply(X)
+        reachable = _reachable(X, coded, projection, sample, truth, manhattan)
+        if (reachable >= 0).mean() >= _PROJECTED_RECALL:
+            break
+    else:
+        return None
+    centers = _train_centers(coded, rng)
+    homes = _home_cells(coded, centers)
+    ranks = ((coded[sample] @ centers.T) * -2 + (centers**2).sum(axis=1)).argsort().argsort()
+    needed = np.take_along_axis(ranks, homes[reachable], axis=1)[reachable >= 0] + 1
+    probes = int(np.sort(needed)[int(_TARGET_RECALL * reachable.size)])
+    if probes > len(centers) / 2 and coded.shape[1] == X.shape[1]:
+        return None
+
+    order, bounds = group_by(homes, len(centers))
+    points = take_rows(X, order)
+    coded = points if projection.is_identity else take_rows(coded, order)
+    index = PartitionedSearch(points, coded, projection, centers, bounds, probes, np.nan)
+    at = inverse(order)[sample]
+    while True:
+        found = index._search(points[at], coded[at], k, manhattan, at, rows)
+        recall = float(_as_near(found, truth).mean())
+        if recall >= _TARGET_RECALL - 0.01:
+            return index._replace(recall=recall), order
+        if index.probes == len(centers):
+            return None
+        index = index._replace(probes=min(2 * index.probes, len(centers)))
+
+
+def _as_near(found: Lists, truth: Lists) -> np.ndarray:
+    """Which finds are true neighbours, by distance: on a tie, either point is right."""
+    return found.gaps <= truth.gaps[:, -1:] * (1 + 1e-5)
+
+
+def _reachable(
+    X: np.ndarray,
+    coded: np.ndarray,
+    projection: Projection,
+    sample: np.ndarray,
+    truth: Lists,
+    manhattan: bool | None,
+) -> np.ndarray:
+    """The sample's true neighbours that a visit to every cell would find; -1 for the others."""
+    if projection.is_identity:
+        return truth.indices
+    k, rows = truth.gaps.shape[1], np.arange(len(X), dtype=np.int32)
+    short = BlockedSearch(coded).query(
+        coded[sample], projection.shortlist(k), manhattan, sample, rows
+    )
+    found = Lists.unfilled(len(sample), k, X.dtype)
+    rank_again(short.indices, X[sample], X, manhattan, *found)
+    return np.where(_as_near(found, truth), found.indices, -1)
+
+
+def _home_cells(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    return np.maximum(nearest_rows(coded, centers, 1).indices[:, 0], 0)
+
+
+def _train_centers(coded: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A few rounds of k-means on a sample, from random points, which keeps the cells even."""
+    n = len(coded)
+    count = max(2, int(min(n / _CELL_SIZE, 3 * np.sqrt(n))))
+    training = coded[rng.choice(n, min(n, count * _TRAINING_POINTS_PER_CELL), replace=False)]
+    centers = training[:count].copy()
+    for _ in range(_TRAINING_ROUNDS):
+        members, bounds = group_by(_home_cells(training, centers), count)
+        sizes = np.diff(bounds)
+        sums = np.add.reduceat(training[members], bounds[:-1][sizes > 0], dtype=np.float64)
+        centers[sizes > 0] = sums / sizes[sizes > 0, None]
+    return build_tree(centers)[0].points  # near cells get near numbers, which caches reward

@@ -1,0 +1,234 @@
+"""The kernels that rank dense points.
+
+Queries travel in packets of 16, one to a vector lane, and each lane keeps a sorted list of its best
+candidates, so that ranking needs no branch. A gap is the squared Euclidean or the Manhattan
+distance. It is summed from differences, so a large offset in the data cancels nothing.
+A query never finds a point of its own group, which is how a point skips itself.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastspectral._arrays import inverse, take_rows
+from fastspectral._jit import inline, kernel
+from fastspectral._simd import count_true, load, splat, store, where, width
+
+PACKET = 16
+_LANES = width(PACKET)
+NO_GROUP = -1
+
+
+class Lists(NamedTuple):
+    """For each query its nearest points so far, nearest first; unfilled places hold inf and -1."""
+
+    gaps: np.ndarray
+    indices: np.ndarray
+
+    @classmethod
+    def allocate(cls, n: int, k: int, dtype: Any) -> "Lists":
+        return cls(np.empty((n, k), dtype), np.empty((n, k), np.int32))
+
+    @classmethod
+    def unfilled(cls, n: int, k: int, dtype: Any) -> "Lists":
+        return cls(np.full((n, k), np.inf, dtype), np.full((n, k), -1, np.int32))
+
+    def placed_at(self, rows: np.ndarray) -> "Lists":
+        """The same lists, with list i moved to rows[i]."""
+        source = inverse(rows)
+        return Lists(take_rows(self.gaps, source), take_rows(self.indices, source))
+
+
+def packet_space(points: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
+    """Scratch for one task: coordinates, groups, best gaps, best indices and a tile of gaps."""
+    shapes = [(points.shape[1], points.dtype), (1, np.int32), (k, points.dtype), (k, np.int32)]
+    return tuple(np.empty((rows, PACKET), dtype) for rows, dtype in [*shapes, (8, points.dtype)])
+
+
+@inline
+def _add_gap(total: Any, difference: Any, manhattan: bool | None) -> Any:
+    if manhattan is None:  # None, not False: Numba then compiles the branch away
+        return total + difference * difference
+    return total + abs(difference)
+
+
+@inline
+def _scan(
+    points: np.ndarray,
+    groups: np.ndarray,
+    start: int,
+    stop: int,
+    manhattan: bool | None,
+    space: Any,
+) -> None:
+    """Offer points[start:stop] to the packet, eight at a time to keep the multipliers busy."""
+    lanes, lane_groups, best, best_index, tile = space
+    last = len(best) - 1
+    for first in range(start, stop, 8):
+        base, top = np.uintp(first), np.uintp(stop - 1)
+        r1, r2 = min(base + np.uintp(1), top), min(base + np.uintp(2), top)
+        r3, r4 = min(base + np.uintp(3), top), min(base + np.uintp(4), top)
+        r5, r6 = min(base + np.uintp(5), top), min(base + np.uintp(6), top)
+        r7 = min(base + np.uintp(7), top)
+        g0 = g1 = g2 = g3 = g4 = g5 = g6 = g7 = splat(0, lanes, _LANES)
+        for feature in range(len(lanes)):
+            x = load(lanes, feature, 0, _LANES)
+            g0 = _add_gap(g0, x - points[base, feature], manhattan)
+            g1 = _add_gap(g1, x - points[r1, feature], manhattan)
+            g2 = _add_gap(g2, x - points[r2, feature], manhattan)
+            g3 = _add_gap(g3, x - points[r3, feature], manhattan)
+            g4 = _add_gap(g4, x - points[r4, feature], manhattan)
+            g5 = _add_gap(g5, x - points[r5, feature], manhattan)
+            g6 = _add_gap(g6, x - points[r6, feature], manhattan)
+            g7 = _add_gap(g7, x - points[r7, feature], manhattan)
+        for row, gaps in enumerate((g0, g1, g2, g3, g4, g5, g6, g7)):
+            store(tile, row, 0, gaps)
+        for point in range(first, min(first + 8, stop)):
+            gap = load(tile, point - first, 0, _LANES)
+            held = load(best, last, 0, _LANES)
+            if count_true(gap < held) == 0:
+                continue
+            gap = where(load(lane_groups, 0, 0, _LANES) == groups[point], np.inf, gap)
+            beats, held_index = gap < held, load(best_index, last, 0, _LANES)
+            for place in range(last, 0, -1):
+                above = load(best, place - 1, 0, _LANES)
+                above_index = load(best_index, place - 1, 0, _LANES)
+                shifts = gap < above
+                store(best, place, 0, where(shifts, above, where(beats, gap, held)))
+                kept_index = where(beats, point, held_index)
+                store(best_index, place, 0, where(shifts, above_index, kept_index))
+                beats, held, held_index = shifts, above, above_index
+            store(best, 0, 0, where(beats, gap, held))
+            store(best_index, 0, 0, where(beats, point, held_index))
+
+
+@inline
+def _board(queries: np.ndarray, groups: np.ndarray, query: int, lane: int, space: Any) -> None:
+    for feature in range(queries.shape[1]):
+        space[0][feature, lane] = queries[query, feature]
+    space[1][0, lane] = groups[query]
+
+
+@inline
+def _alight(gaps: np.ndarray, indices: np.ndarray, query: int, lane: int, space: Any) -> None:
+    for place in range(gaps.shape[1]):
+        gaps[query, place] = space[2][place, lane]
+        indices[query, place] = space[3][place, lane]
+
+
+@kernel
+def visit_cells(
+    visitors: np.ndarray,
+    visitor_bounds: np.ndarray,
+    cell_bounds: np.ndarray,
+    queries: np.ndarray,
+    query_groups: np.ndarray,
+    points: np.ndarray,
+    groups: np.ndarray,
+    manhattan: bool | None,
+    gaps: np.ndarray,
+    indices: np.ndarray,
+    space: Any,
+) -> None:
+    """Improve the lists of each cell's visitors with that cell's points."""
+    best, best_index = space[2], space[3]
+    for cell in range(len(cell_bounds) - 1):
+        end = visitor_bounds[cell + 1]
+        for first in range(visitor_bounds[cell], end, PACKET):
+            for lane in range(PACKET):
+                query = np.uintp(visitors[min(first + lane, end - 1)])
+                _board(queries, query_groups, query, lane, space)
+                for place in range(len(best)):
+                    best[place, lane] = gaps[query, place]
+                    best_index[place, lane] = indices[query, place]
+            _scan(points, groups, cell_bounds[cell], cell_bounds[cell + 1], manhattan, space)
+            for lane in range(min(PACKET, end - first)):
+                _alight(gaps, indices, np.uintp(visitors[first + lane]), lane, space)
+
+
+@inline
+def _box_gap(lanes: np.ndarray, boxes: np.ndarray, node: int, manhattan: bool | None) -> Any:
+    total = splat(0, lanes, _LANES)
+    for feature in range(len(lanes)):
+        x = load(lanes, feature, 0, _LANES)
+        low = splat(boxes[node, 0, feature], lanes, _LANES)
+        high = splat(boxes[node, 1, feature], lanes, _LANES)
+        total = _add_gap(total, x - where(x < low, low, where(high < x, high, x)), manhattan)
+    return total
+
+
+@kernel
+def walk_tree(
+    packet_bounds: np.ndarray,
+    queries: np.ndarray,
+    query_groups: np.ndarray,
+    points: np.ndarray,
+    groups: np.ndarray,
+    leaf_bounds: np.ndarray,
+    children: np.ndarray,
+    boxes: np.ndarray,
+    manhattan: bool | None,
+    gaps: np.ndarray,
+    indices: np.ndarray,
+    space: Any,
+    pending: np.ndarray,
+    pending_gaps: np.ndarray,
+) -> None:
+    """Exact lists: each packet descends the tree, nearer child first, while any lane can gain."""
+    lanes, best, best_index = space[0], space[2], space[3]
+    leaves = len(leaf_bounds) - 1
+    for packet in range(len(packet_bounds) - 1):
+        first, end = packet_bounds[packet], packet_bounds[packet + 1]
+        for lane in range(PACKET):
+            _board(queries, query_groups, np.uintp(min(first + lane, end - 1)), lane, space)
+        for place in range(len(best)):
+            store(best, place, 0, splat(np.inf, best, _LANES))
+            store(best_index, place, 0, splat(-1, best_index, _LANES))
+        pending[0], depth = len(boxes) - 1, 1
+        store(pending_gaps, 0, 0, splat(0, best, _LANES))
+        while depth:
+            depth -= 1
+            worst = load(best, len(best) - 1, 0, _LANES)
+            if count_true(load(pending_gaps, depth, 0, _LANES) < worst) == 0:
+                continue
+            node = pending[depth]
+            if node < leaves:
+                _scan(points, groups, leaf_bounds[node], leaf_bounds[node + 1], manhattan, space)
+                continue
+            left, right = children[node - leaves, 0], children[node - leaves, 1]
+            left_gap = _box_gap(lanes, boxes, left, manhattan)
+            right_gap = _box_gap(lanes, boxes, right, manhattan)
+            left_on_top = int(2 * count_true(left_gap < right_gap) >= PACKET)
+            pending[depth + left_on_top], pending[depth + 1 - left_on_top] = left, right
+            store(pending_gaps, depth + left_on_top, 0, left_gap)
+            store(pending_gaps, depth + 1 - left_on_top, 0, right_gap)
+            depth += 2
+        for lane in range(end - first):
+            _alight(gaps, indices, np.uintp(first + lane), lane, space)
+
+
+@kernel
+def rank_again(
+    shortlist: np.ndarray,
+    queries: np.ndarray,
+    points: np.ndarray,
+    manhattan: bool | None,
+    gaps: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    """Fill unfilled lists with the best of each query's shortlist, by the true gap."""
+    for query in range(len(queries)):
+        x = queries[query]
+        for point in shortlist[query]:
+            if point < 0:
+                break
+            y, gap = points[point], points.dtype.type(0)
+            for feature in range(len(x)):
+                gap = _add_gap(gap, x[feature] - y[feature], manhattan)
+            place = gaps.shape[1] - 1
+            if gap < gaps[query, place]:
+                while place and gap < gaps[query, place - 1]:
+                    gaps[query, place] = gaps[query, place - 1]
+                    indices[query, place] = indices[query, place - 1]
+                    place -= 1
+                gaps[query, place], indices[query, place] = gap, point
