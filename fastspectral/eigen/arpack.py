@@ -1,0 +1,111 @@
+"""SciPy's ARPACK: in shift-invert mode where a factor is affordable, and plain where it is not."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
+
+from fastspectral import _validation as check
+from fastspectral.eigen.dense import dense_symmetric_form, from_symmetric, symmetric_form
+from fastspectral.eigen.lobpcg import Estimate, Goal
+from fastspectral.graph import Adjacency, Laplacian, frontier_sizes
+
+Operator = Callable[[np.ndarray], np.ndarray]
+
+# Floating-point operations that a factor may cost: about a minute's worth.
+_MOST_FACTOR_WORK = 2e11
+_MOST_PRODUCTS = 4000
+# What ordering and bookkeeping cost a sparse factor, in operations; about as much in bytes.
+_WORK_PER_EDGE = 300
+
+
+def _dense_work(n: int) -> float:
+    return (
+        n**3 / 60 if n <= 10_000 else np.inf
+    )  # a dense factor runs 20 times as fast per operation
+
+
+def factor_work(L: Laplacian, components: np.ndarray, budget: float) -> float:
+    """An estimate of the operations in a factor; any number over `budget` if it is over it."""
+    if not isinstance(L.W, Adjacency):
+        return np.inf
+    work = _WORK_PER_EDGE * len(L.W.indices)
+    if work < budget and work < check.memory_limit():
+        # The widest separator becomes a dense block of the factor.
+        sizes = np.bincount(components)
+        inside = int(np.argmax(components == sizes.argmax()))
+        work += float(frontier_sizes(L.W, inside).max()) ** 3 / 3 * L.n / sizes.max()
+        return min(work, _dense_work(L.n))
+    return _dense_work(L.n)
+
+
+def _shifted_solver(L: Laplacian, shift: float, work: float) -> Operator:
+    """v -> (A + shift·I)⁻¹v. A is positive semidefinite, so neither factor needs pivoting."""
+    if work == _dense_work(L.n):
+        A = dense_symmetric_form(L, shift)
+        factor = scipy.linalg.cholesky(A.T, lower=True, overwrite_a=True, check_finite=False)
+        trsv = scipy.linalg.blas.dtrsv
+        return lambda v: trsv(factor, trsv(factor, v, lower=1), lower=1, trans=1)
+    options = {"permc_spec": "MMD_AT_PLUS_A", "options": {"SymmetricMode": True}}
+    return splu(symmetric_form(L, shift).T, diag_pivot_thresh=0, **options).solve
+
+
+def _flipped(L: Laplacian) -> Operator:
+    """v -> (norm·I - A)v, whose largest eigenvalues are the ones wanted."""
+    if isinstance(L.W, Adjacency):
+        return (-symmetric_form(L, -L.norm())).dot
+    scale, diagonal = L.mass**-0.5, L.norm() - L.degrees / L.mass
+    return lambda v: diagonal * v + scale * (L.W @ (scale * v))
+
+
+def arpack_pairs(
+    L: Laplacian, goal: Goal, nulls: np.ndarray, work: float, rng: np.random.Generator
+) -> Estimate | None:
+    """The smallest eigenpairs, of which `nulls` are the first; None if ARPACK gave up."""
+    inverts = work <= _MOST_FACTOR_WORK
+    # Under the smallest eigenvalue that a path could have, yet far above rounding.
+    shift = L.norm() * float(np.clip(1 / L.n**2, 1e-12, 1e-9))
+    operator = _shifted_solver(L, shift, work) if inverts else _flipped(L)
+    # Without inversion, ARPACK's tolerance is relative to the norm, not to our tiny eigenvalues.
+    tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
+    known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.count - nulls.shape[1]
+
+    def lowest(count: int, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, vectors = _largest(operator, np.hstack([known, found]), count, tolerance, rng)
+        return (1 / values - shift if inverts else L.norm() - values).clip(0), vectors
+
+    try:
+        values, vectors = lowest(wanted, known[:, :0])
+        # One Krylov space holds one vector of a repeated eigenvalue, so look for what it missed.
+        for _ in range(wanted):
+            value, vector = lowest(1, vectors)
+            last = values.argmax()
+            if value[0] >= values[last] * (1 - goal.tolerance / 10) - 1e-15 * L.norm():
+                break
+            values[last], vectors[:, last] = value[0], vector[:, 0]
+    except ArpackError:
+        return None
+    order = np.argsort(values)
+    vectors = np.hstack([nulls, from_symmetric(L, values[order], vectors[:, order])])
+    return Estimate(np.r_[np.zeros(nulls.shape[1]), values[order]], vectors, True)
+
+
+def _largest(
+    operator: Operator, known: np.ndarray, count: int, tolerance: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The operator's largest eigenpairs that are orthogonal to `known`."""
+    n, rows = len(known), np.ascontiguousarray(known.T)
+
+    def deflate(v: np.ndarray) -> np.ndarray:
+        return v - (rows @ v) @ rows
+
+    deflated = LinearOperator((n, n), lambda v: deflate(operator(deflate(v.ravel()))), dtype=float)
+    basis = min(n - len(rows), max(2 * count + 1, count + 10))
+    seeded: dict[str, Any] = {"rng": rng} if "rng" in inspect.signature(eigsh).parameters else {}
+    return eigsh(
+        deflated, count, which="LA", v0=deflate(rng.standard_normal(n)), ncv=basis,
+        tol=max(tolerance, 1e-15), maxiter=max(20, _MOST_PRODUCTS // (basis - count)), **seeded,
+    )  # fmt: skip

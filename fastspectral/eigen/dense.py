@@ -1,0 +1,76 @@
+"""The symmetric form A = M^-½ L M^-½ that LAPACK and ARPACK work on, and the dense solver."""
+
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse as sp
+
+from fastspectral import _validation as check
+from fastspectral.graph import Adjacency, Laplacian
+
+
+def null_vectors(L: Laplacian, components: np.ndarray, count: int) -> np.ndarray:
+    """`count` M-orthonormal null vectors: the constant, then contrasts of the heaviest components."""
+    if count <= 1:
+        return np.full((L.n, count), 1 / np.sqrt(L.mass.sum()))
+    masses = np.bincount(components, L.mass)
+    order = np.argsort(-masses, kind="stable")
+    # Vector j sets component j - 1 against all the lighter ones, as Helmert's contrasts do.
+    own, tail = masses[order][: count - 1], np.cumsum(masses[order][::-1])[::-1][:count]
+    share, rank = np.sqrt(tail[1:] / tail[:-1]), np.argsort(order)[:, None]
+    table = np.empty((len(masses), count))
+    table[:, 0] = 1 / np.sqrt(tail[0])
+    table[:, 1:] = (rank == np.arange(count - 1)) * (share / np.sqrt(own))
+    table[:, 1:] -= (rank > np.arange(count - 1)) * (np.sqrt(own / tail[:-1]) / np.sqrt(tail[1:]))
+    return table[components]
+
+
+def symmetric_form(L: Laplacian, shift: float = 0.0) -> sp.csr_array:
+    """A + shift·I, sparse."""
+    scale, (indptr, indices, weights) = L.mass**-0.5, L.W
+    scaled = -(weights * scale[indices]) * np.repeat(scale, np.diff(indptr))
+    columns = np.insert(indices, indptr[:-1], np.arange(L.n, dtype=np.int32))
+    entries = np.insert(scaled, indptr[:-1], L.degrees / L.mass + shift)
+    return Adjacency(indptr + np.arange(L.n + 1), columns, entries).to_scipy()
+
+
+def dense_symmetric_form(L: Laplacian, shift: float = 0.0) -> np.ndarray:
+    check.memory(24 * L.n**2, f"a dense Laplacian of {L.n:,} vertices", "Use eigen_solver='auto'.")
+    W = L.W.to_scipy().toarray() if isinstance(L.W, Adjacency) else L.W @ np.eye(L.n)
+    scale = L.mass**-0.5
+    A = W * -scale
+    A *= scale[:, None]
+    np.fill_diagonal(A, L.degrees / L.mass + shift)
+    return A
+
+
+def from_symmetric(L: Laplacian, values: np.ndarray, unit_vectors: np.ndarray) -> np.ndarray:
+    """u = M^-½ v. That blows up rounding where the mass is tiny, so there Lu = λMu gives u."""
+    vectors = unit_vectors / np.sqrt(L.mass)[:, None]
+    faint = np.flatnonzero(L.mass < 1e-18 * L.mass.max())
+    if len(faint) and isinstance(L.W, Adjacency):
+        # A vector that lives on faint vertices is accurate there; only noise is replaced.
+        noise = abs(unit_vectors[faint]) < 1e-9
+        walk: Any = sp.diags_array(1 / np.maximum(L.degrees[faint], 1e-308)) @ L.W.to_scipy()[faint]
+        growth = 1 / np.maximum(1 - values, 0.1)
+        vectors[faint] *= ~noise
+        for _ in range(8):
+            vectors[faint] = np.where(noise, (walk @ vectors) * growth, vectors[faint])
+    return vectors
+
+
+def dense_pairs(L: Laplacian, k: int, nulls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The k smallest eigenpairs, of which `nulls` are the first."""
+    wanted = k - nulls.shape[1]
+    if wanted <= 0:
+        return np.zeros(k), nulls[:, :k]
+    A, known = dense_symmetric_form(L), nulls * np.sqrt(L.mass)[:, None]
+    A += (1.5 * L.norm() * known) @ known.T  # lifts the null vectors over all the rest
+    if wanted > L.n / 6:
+        values, vectors = np.linalg.eigh(A)
+    else:
+        values, vectors = scipy.linalg.eigh(A, subset_by_index=(0, wanted - 1), check_finite=False)
+    values = values[:wanted].clip(0)
+    vectors = from_symmetric(L, values, vectors[:, :wanted])
+    return np.r_[np.zeros(k - wanted), values], np.hstack([nulls, vectors])

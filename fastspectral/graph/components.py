@@ -1,0 +1,94 @@
+"""How a graph hangs together: its connected components, and how fast a search spreads in it."""
+
+import numpy as np
+
+from fastspectral._jit import inline, kernel
+from fastspectral._threads import over_rows
+from fastspectral.graph.adjacency import Adjacency
+
+
+def connected_components(indptr: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each vertex's component, numbered by first appearance, and their count.
+
+    An edge may be stored in one direction only, so neighbour lists will do.
+    """
+    n = len(indptr) - 1
+    parents, pending = np.arange(n, dtype=np.int32), np.ones(n, bool)
+    # Threads unite the edges inside their own rows; in tree order, few edges are left over.
+    over_rows(_unite, n, 4 + len(indices) / n, indptr, indices, parents, pending)
+    _unite(0, n, indptr, indices, parents, pending)
+    return parents, _number(parents)
+
+
+def frontier_sizes(W: Adjacency, source: int) -> np.ndarray:
+    """How many vertices lie 0, 1, 2, ... edges away from `source`."""
+    queue, sizes = np.empty(W.n, np.int32), np.zeros(W.n, np.int64)
+    return sizes[: _spread(W.indptr, W.indices, source, np.zeros(W.n, bool), queue, sizes)]
+
+
+@inline
+def _root(parents: np.ndarray, vertex: np.uintp) -> np.uintp:
+    parent = np.uintp(parents[vertex])
+    while np.uintp(parents[parent]) != parent:
+        parents[vertex] = parents[parent]
+        vertex, parent = parent, np.uintp(parents[parent])
+    return parent
+
+
+@kernel
+def _unite(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    parents: np.ndarray,
+    pending: np.ndarray,
+) -> None:
+    """Union-find among start:stop. A row with an edge that leaves the range stays pending."""
+    for row in range(start, stop):
+        if not pending[row]:
+            continue
+        pending[row] = False
+        root = _root(parents, np.uintp(row))
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            if start <= indices[entry] < stop:
+                other = _root(parents, np.uintp(indices[entry]))
+                root, higher = min(root, other), max(root, other)
+                parents[higher] = root
+            else:
+                pending[row] = True
+
+
+@kernel
+def _number(parents: np.ndarray) -> int:
+    """Turn parents into component numbers; a parent always precedes its child."""
+    count = 0
+    for vertex in range(len(parents)):
+        if parents[vertex] == vertex:
+            parents[vertex] = count
+            count += 1
+        else:
+            parents[vertex] = parents[parents[vertex]]
+    return count
+
+
+@kernel
+def _spread(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    source: int,
+    seen: np.ndarray,
+    queue: np.ndarray,
+    sizes: np.ndarray,
+) -> int:
+    queue[0], seen[source] = source, True
+    head, tail, depth = 0, 1, 0
+    while head < tail:
+        sizes[depth], end = tail - head, tail
+        for position in range(head, end):
+            for entry in range(indptr[queue[position]], indptr[queue[position] + 1]):
+                if not seen[indices[entry]]:
+                    seen[indices[entry]], queue[tail] = True, indices[entry]
+                    tail += 1
+        head, depth = end, depth + 1
+    return depth

@@ -1,0 +1,100 @@
+"""The Gaussian kernel exp(-γd²) at any width: stored, of low rank, or computed in blocks."""
+
+import numpy as np
+
+from fastspectral import _validation as check
+from fastspectral._threads import over_rows
+from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.lowrank import low_rank_factor
+from fastspectral.graph.operators import BlockedKernel, KernelOperator, LowRankKernel, weigh_pairs
+from fastspectral.neighbors import Index, KDTree, RadiusSearch, Space, build_index, own_neighbors
+
+# A weight under this share of the largest in both its rows is dropped. Eigenvalues move by about
+# as much, which is near their rounding; a larger cutoff would save memory and blur tiny ones.
+CUTOFF = 1e-12
+# exp(-x) is no longer a normal float64 beyond this.
+_UNDERFLOW = 690.0
+# The share of points that may lose all their weights and be set aside as outliers.
+_MOST_ISOLATED = 0.05
+# Entries beyond which the kernel is computed again for each product instead of stored.
+_MOST_STORED = 1e8
+# Entries under which storing them costs less than looking for a low-rank factor.
+_CHEAP_TO_STORE = 8e6
+_EUCLIDEAN = Space("euclidean", 1.0)
+
+
+def automatic_gamma(points: np.ndarray, n_clusters: int) -> float:
+    """A width at which nine points in ten reach their tenth neighbour in a sample.
+
+    The sample has a fixed size, so that the width follows the clusters and not the row count.
+    """
+    size = min(len(points), max(400, 40 * n_clusters))
+    sample = np.unique(points[np.random.default_rng(0).choice(len(points), size, False)], axis=0)
+    if len(sample) < 2:
+        return 1.0
+    k = int(np.clip(len(sample) // (4 * n_clusters), 1, 10))
+    gaps = own_neighbors(build_index(sample, k, _EUCLIDEAN, True)[0], k, _EUCLIDEAN).gaps
+    return float(np.log(10) / np.quantile(gaps[:, -1], 0.9))
+
+
+def nearest_gaps(index: Index, gamma: float, shown: float) -> np.ndarray:
+    """Each point's squared distance to the next. `shown` is gamma in the user's units."""
+    if len(index.points) < 2:
+        return np.zeros(len(index.points))
+    gaps = own_neighbors(index, 1, _EUCLIDEAN).gaps[:, 0].astype(np.float64)
+    lost = float(np.mean(gamma * gaps > _UNDERFLOW))
+    if lost > _MOST_ISOLATED and lost * len(gaps) > min(2, len(gaps) / 2):
+        typical = gamma * float(np.quantile(gaps, 0.95))
+        raise ValueError(
+            f"gamma={shown:g} is too large for this data: {lost:.0%} of the points have all their "
+            f"weights underflow to zero. Try gamma={shown / typical:.1g} or less, or gamma='auto'."
+        )
+    return gaps
+
+
+def truncated_search(
+    tree: KDTree, nearest: np.ndarray, gamma: float, cutoff: float
+) -> RadiusSearch:
+    gamma = max(gamma, 1e-290)
+    reach = nearest * (1 + 1e-6) - np.log(max(cutoff, 1e-300)) / gamma
+    return RadiusSearch.of(tree, np.minimum(reach, _UNDERFLOW / gamma))
+
+
+def expected_entries(search: RadiusSearch) -> float:
+    n = len(search.reach)
+    if n * n <= _CHEAP_TO_STORE:
+        return n * n
+    rows = np.linspace(0, n - 1, 48).astype(np.int32)
+    return sum(len(pairs.gaps) for pairs in search.batches(rows)) * n / len(rows)
+
+
+def stored_kernel(search: RadiusSearch, gamma: float, entries: float) -> Adjacency:
+    n = len(search.reach)
+    remedy = "Raise gamma, or fit SpectralClustering, which need not store the kernel."
+    check.memory(24 * entries, f"the RBF graph of {n:,} points", remedy)
+
+    def rows(start: int, stop: int) -> list[tuple[np.ndarray, ...]]:
+        return [
+            (pairs.counts, pairs.indices.copy(), weigh_pairs(pairs, gamma).copy())
+            for pairs in search.batches(np.arange(start, stop, dtype=np.int32))
+        ]
+
+    cost = 200 + entries / n * (4 + search.tree.points.shape[1] / 4)
+    parts = [part for task in over_rows(rows, n, cost) for part in task]
+    return Adjacency.from_rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def gaussian_kernel(
+    tree: KDTree, nearest: np.ndarray, gamma: float, exact: bool, tolerance: float
+) -> Adjacency | KernelOperator:
+    """The cheapest form of the kernel that keeps eigenvalues to `tolerance`."""
+    search = truncated_search(tree, nearest, gamma, 0.0 if exact else CUTOFF)
+    n, entries = len(nearest), expected_entries(search)
+    if entries > _CHEAP_TO_STORE and not exact:
+        largest = min(entries / n / 2, check.memory_limit() / (32 * n))
+        factor = low_rank_factor(tree.points, gamma, tolerance, int(largest))
+        if factor is not None:
+            return LowRankKernel(factor)
+    if entries <= min(_MOST_STORED, check.memory_limit() / 80):
+        return stored_kernel(search, gamma, entries)
+    return BlockedKernel(*search.tree, search.reach, gamma, entries)

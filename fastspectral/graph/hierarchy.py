@@ -1,0 +1,294 @@
+"""Ever smaller versions of a Laplacian, made by merging each vertex with its strong neighbours."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastspectral._arrays import group_by
+from fastspectral._jit import kernel
+from fastspectral._simd import Width, load, splat, store
+from fastspectral._threads import over_rows
+from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.components import connected_components
+from fastspectral.graph.laplacian import Laplacian, Stencil, lanes_of
+
+# An edge is strong for a vertex from this share of its heaviest edge. Lower coarsens faster.
+_STRONG = 0.4
+# Most vertices that a root takes, which keeps aggregates small in dense graphs.
+_LARGEST_STAR = 12
+# A vertex this much more loosely tied than is typical carries an eigenvector of its own, which
+# merging would erase, so it waits for a coarser level.
+_LOOSE = 0.03
+_FREE = -1
+
+
+class Merge(NamedTuple):
+    """Which coarse vertex each fine one went into, and the reverse."""
+
+    parents: np.ndarray
+    members: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def of(cls, parents: np.ndarray, count: int) -> "Merge":
+        return cls(parents, *group_by(parents, count))
+
+    @property
+    def count(self) -> int:
+        return len(self.bounds) - 1
+
+    def sum(self, values: np.ndarray) -> np.ndarray:
+        """Per-vertex numbers, or rows of a block, added up over each aggregate."""
+        if not len(values):
+            return values
+        block = values.reshape(len(values), -1)
+        sums = np.empty((self.count, block.shape[1]), block.dtype)
+        cost = len(values) / self.count * (2 + block.shape[1] / 8)
+        over_rows(
+            _restrict, self.count, cost, self.members, self.bounds, block, sums, lanes_of(block)
+        )
+        return sums.reshape(-1, *values.shape[1:])
+
+    def add_to(self, fine: np.ndarray, coarse: np.ndarray, factor: float) -> None:
+        """fine += factor · coarse[parents]"""
+        cost = 1 + fine.shape[1] / 8
+        over_rows(_prolong, len(fine), cost, self.parents, coarse, factor, fine, lanes_of(fine))
+
+
+class Hierarchy:
+    """Level 0 is the Laplacian given; the others are made when they are first asked for."""
+
+    def __init__(self, finest: Laplacian, connected: bool = False) -> None:
+        self.levels = [finest]
+        self._connected = connected or not isinstance(finest.W, Adjacency)
+        self.merges: list[Merge] = []
+        self._stencils: dict[tuple[int, Any], Stencil] = {}
+
+    def depth_for(self, size: int, fewest: int = 0) -> int:
+        """The first level with at most `size` vertices, or the last with at least `fewest`."""
+        depth = 0
+        while self.levels[depth].n > size:
+            if depth == len(self.merges) and not self._coarsen():
+                break
+            if self.levels[depth + 1].n < fewest:
+                break
+            depth += 1
+        return depth
+
+    def components(self, depth: int) -> tuple[np.ndarray, int]:
+        L = self.levels[depth]
+        if self._connected:
+            return np.zeros(L.n, np.int32), 1
+        return connected_components(L.W.indptr, L.W.indices)
+
+    def summed(self, values: np.ndarray, depth: int) -> np.ndarray:
+        """Numbers on the finest vertices, added up over each vertex of level `depth`."""
+        for merge in self.merges[:depth]:
+            values = merge.sum(values)
+        return values
+
+    def ancestors(self, depth: int) -> np.ndarray:
+        """The vertex of level `depth` that each finest vertex went into."""
+        found = np.arange(self.levels[depth].n)
+        for merge in reversed(self.merges[:depth]):
+            found = found[merge.parents]
+        return found
+
+    def precision(self) -> Any:
+        """float32 halves the memory traffic, and serves where its range holds the degrees."""
+        low, high = self.levels[0].degrees.min(), self.levels[0].degrees.max()
+        return np.float32 if low > 1e-15 and high < min(1e15, 1e13 * low) else np.float64
+
+    def stencil(self, depth: int, dtype: Any) -> Stencil:
+        key = depth, np.dtype(dtype)
+        if key not in self._stencils:
+            self._stencils[key] = Stencil(self.levels[depth], dtype)
+        return self._stencils[key]
+
+    def _coarsen(self) -> bool:
+        fine = self.levels[-1]
+        merge = _aggregate(fine, _LOOSE)
+        if merge.count > 0.7 * fine.n:
+            merge = _aggregate(fine, 0.0)
+        if merge.count == fine.n:
+            return False
+        W, leak = contract(fine.W, merge), merge.sum(fine.leak)
+        degrees = W.degrees() + leak if len(leak) else W.degrees()
+        self.levels.append(Laplacian(W, degrees, leak, merge.sum(fine.mass)))
+        self.merges.append(merge)
+        return True
+
+
+def _aggregate(L: Laplacian, loose: float) -> Merge:
+    W, n = L.W, L.n
+    limit = loose * L.degrees.sum() / L.mass.sum()
+    bars, parents = np.empty(n, W.weights.dtype), np.full(n, _FREE, np.int32)
+    over_rows(_set_bars, n, W.row_cost, W.indptr, W.weights, L.degrees, L.mass, limit, bars)
+    count = _grow_stars(*W, bars, parents, np.empty(_LARGEST_STAR + 1, np.uintp))
+    joined = np.empty_like(parents)
+    over_rows(_join_stars, n, W.row_cost, *W, bars, parents, joined)
+    left = np.flatnonzero(joined == _FREE)
+    # With a leak, whole components are no null vectors, and may share an aggregate.
+    step = 8 if len(L.leak) and not loose else 1
+    joined[left] = count + np.arange(len(left)) // step
+    return Merge.of(joined, count - (-len(left) // step))
+
+
+def contract(W: Adjacency, merge: Merge) -> Adjacency:
+    """The graph between aggregates: weights add up, and edges inside one vanish."""
+    counts = np.empty(merge.count, np.int64)
+
+    def rows(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        room = _count_edges(W.indptr, merge.members[merge.bounds[start] : merge.bounds[stop]])
+        room = min(room, (stop - start) * merge.count) + 1
+        indices, weights = np.empty(room, np.int32), np.empty(room, W.weights.dtype)
+        used = _contract(start, stop, *W, *merge, np.zeros(merge.count), counts, indices, weights)
+        return indices[:used], weights[:used]
+
+    parts = over_rows(rows, merge.count, 2 * W.row_cost * W.n / merge.count)
+    return Adjacency.from_rows(counts, *(np.concatenate(part) for part in zip(*parts, strict=True)))
+
+
+def _count_edges(indptr: np.ndarray, rows: np.ndarray) -> int:
+    return int(indptr[1:].take(rows).sum() - indptr.take(rows).sum())
+
+
+@kernel
+def _set_bars(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    weights: np.ndarray,
+    degrees: np.ndarray,
+    mass: np.ndarray,
+    limit: float,
+    bars: np.ndarray,
+) -> None:
+    """The weight from which an edge may pull each vertex into an aggregate."""
+    for row in range(start, stop):
+        heaviest = weights.dtype.type(0)
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            heaviest = max(heaviest, weights[entry])
+        bars[row] = _STRONG * heaviest if degrees[row] >= limit * mass[row] else np.inf
+
+
+@kernel
+def _grow_stars(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    bars: np.ndarray,
+    parents: np.ndarray,
+    star: np.ndarray,
+) -> int:
+    """A free vertex becomes a root, and takes its strong neighbours, if most of them are free."""
+    count = 0
+    for row in range(len(parents)):
+        if parents[row] != _FREE:
+            continue
+        free, strong = np.uintp(0), np.uintp(0)
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            other = np.uintp(indices[entry])
+            pulls = weights[entry] >= bars[other]
+            star[free] = other
+            strong += np.uintp(pulls)
+            free += np.uintp(pulls & (parents[other] == _FREE))
+            if free == _LARGEST_STAR:
+                break
+        if free and (2 * free >= strong or free >= _LARGEST_STAR // 2):
+            parents[row] = count
+            for position in range(free):
+                parents[star[position]] = count
+            count += 1
+    return count
+
+
+@kernel
+def _join_stars(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    bars: np.ndarray,
+    parents: np.ndarray,
+    joined: np.ndarray,
+) -> None:
+    """A vertex that is still free follows its heaviest strong edge into an aggregate."""
+    for row in range(start, stop):
+        parent, heaviest = parents[row], bars[row]
+        if parent == _FREE:
+            for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+                theirs = parents[np.uintp(indices[entry])]
+                better = (weights[entry] >= heaviest) & (theirs != _FREE)
+                parent = theirs if better else parent
+                heaviest = weights[entry] if better else heaviest
+        joined[row] = parent
+
+
+@kernel
+def _contract(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    parents: np.ndarray,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    sums: np.ndarray,
+    counts: np.ndarray,
+    coarse_indices: np.ndarray,
+    coarse_weights: np.ndarray,
+) -> int:
+    used = np.uintp(0)
+    for row in range(start, stop):
+        first = used
+        sums[row] = 1  # not zero, so the row never lists itself
+        for position in range(bounds[row], bounds[row + 1]):
+            member = members[position]
+            for entry in range(np.uintp(indptr[member]), np.uintp(indptr[member + 1])):
+                other = np.uintp(parents[np.uintp(indices[entry])])
+                coarse_indices[used] = other
+                used += np.uintp(sums[other] == 0)
+                sums[other] += weights[entry]
+        sums[row] = 0
+        for entry in range(first, used):
+            other = np.uintp(coarse_indices[entry])
+            coarse_weights[entry], sums[other] = sums[other], 0
+        counts[row] = used - first
+    return np.intp(used)
+
+
+@kernel
+def _restrict(
+    start: int,
+    stop: int,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    fine: np.ndarray,
+    coarse: np.ndarray,
+    lanes: Width,
+) -> None:
+    for row in range(start, stop):
+        for column in range(0, fine.shape[1], len(lanes)):
+            total = splat(0, fine, lanes)
+            for position in range(np.uintp(bounds[row]), np.uintp(bounds[row + 1])):
+                total += load(fine, members[position], column, lanes)
+            store(coarse, row, column, total)
+
+
+@kernel
+def _prolong(
+    start: int,
+    stop: int,
+    parents: np.ndarray,
+    coarse: np.ndarray,
+    factor: float,
+    fine: np.ndarray,
+    lanes: Width,
+) -> None:
+    for row in range(np.uintp(start), np.uintp(stop)):
+        for column in range(0, fine.shape[1], len(lanes)):
+            correction = load(coarse, parents[row], column, lanes) * factor
+            store(fine, row, column, load(fine, row, column, lanes) + correction)

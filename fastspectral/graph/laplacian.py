@@ -1,0 +1,156 @@
+"""The eigenproblem (D + τI - W)u = λMu, and the one kernel that applies its left side."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastspectral._jit import kernel
+from fastspectral._simd import Width, load, splat, store, width
+from fastspectral._threads import over_rows
+from fastspectral.graph.adjacency import Adjacency
+
+LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
+
+
+class Laplacian(NamedTuple):
+    """L = diag(degrees) - W, beside its mass M. `degrees` includes `leak`, which is τ or empty.
+
+    W is an `Adjacency`, or an operator where the kernel is never stored.
+    """
+
+    W: Any
+    degrees: np.ndarray
+    leak: np.ndarray
+    mass: np.ndarray
+
+    @classmethod
+    def of(cls, W: Any, laplacian: str, tau: float = 0.0) -> "Laplacian":
+        degrees = W.degrees()
+        leak = np.full(len(degrees) if tau else 0, float(tau))
+        degrees = degrees + tau if tau else degrees
+        if laplacian == "unnormalized":
+            return cls(W, degrees, leak, np.ones(len(degrees)))
+        return cls(W, degrees, leak, degrees if degrees.all() else np.where(degrees, degrees, 1.0))
+
+    @property
+    def n(self) -> int:
+        return len(self.degrees)
+
+    def among(self, vertices: np.ndarray) -> "Laplacian":
+        """The problem on a subgraph, whose vertices keep their mass."""
+        W, leak = self.W.among(vertices), self.leak[vertices] if len(self.leak) else self.leak
+        return Laplacian(W, W.degrees() + (leak if len(leak) else 0), leak, self.mass[vertices])
+
+    def norm(self) -> float:
+        """A bound on the eigenvalues."""
+        return 2.0 if self.mass is self.degrees else 2 * float((self.degrees / self.mass).max())
+
+
+def block_width(columns: int) -> int:
+    """The narrowest block that the kernels take and that holds `columns` vectors."""
+    step = 4 if columns <= 8 else 8 if columns <= 24 else 16
+    return -(-columns // step) * step
+
+
+def lanes_of(block: np.ndarray) -> Width:
+    return width(np.gcd(block.shape[1], 16))
+
+
+class Stencil:
+    """A sparse Laplacian in one dtype, acting on row-major blocks of `block_width` vectors."""
+
+    def __init__(self, L: Laplacian, dtype: Any) -> None:
+        self.W: Adjacency = L.W.astype(dtype)
+        self.leak, self.mass = L.leak.astype(dtype), L.mass.astype(dtype)
+        self.gains = np.zeros(L.n, dtype)
+        np.divide(1, L.degrees, out=self.gains, where=L.degrees > 1e-300, casting="unsafe")
+        self._none = np.empty((0, 0), dtype)
+
+    def apply(self, x: np.ndarray, out: np.ndarray) -> None:
+        """out = Lx"""
+        self.step(x, out, stride=-1.0, scaled=False)
+
+    def step(
+        self,
+        x: np.ndarray | None,
+        out: np.ndarray,
+        rhs: np.ndarray | None = None,
+        values: np.ndarray | None = None,
+        *,
+        keep: float = 0.0,
+        carry: float = 0.0,
+        stride: float = 1.0,
+        scaled: bool = True,
+    ) -> None:
+        """out = keep·x + carry·out + stride·D⁻¹(rhs + Mx·values - Lx), less D⁻¹ unless `scaled`."""
+        none = self._none
+        over_rows(
+            _step, self.W.n, self.W.row_cost * (1 + out.shape[1] / 16), *self.W, self.leak,
+            self.mass, self.gains[: self.W.n * scaled], none if x is None else x,
+            none if rhs is None else rhs, none if values is None else values[None].astype(out.dtype),
+            keep, carry, stride, out, lanes_of(out),
+        )  # fmt: skip
+
+    def smooth(
+        self,
+        x: np.ndarray,
+        spare: np.ndarray,
+        steps: int,
+        rhs: np.ndarray | None = None,
+        from_zero: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Chebyshev steps of the fourth kind (Lottes, 2023), which need no lower spectral bound.
+
+        The two blocks take turns; the one that holds the result is returned first.
+        """
+        for step in range(steps):
+            momentum = (2 * step - 1) / (2 * step + 3) if step else 0.0
+            stride = (8 * step + 4) / (2 * step + 3) / 2
+            carry = 0.0 if from_zero and step == 1 else -momentum
+            source = None if from_zero and step == 0 else x
+            self.step(source, spare, rhs, keep=1 + momentum, carry=carry, stride=stride)
+            x, spare = spare, x
+        return x, spare
+
+
+@kernel
+def _step(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    leak: np.ndarray,
+    mass: np.ndarray,
+    gains: np.ndarray,
+    x: np.ndarray,
+    rhs: np.ndarray,
+    values: np.ndarray,
+    keep: float,
+    carry: float,
+    stride: float,
+    out: np.ndarray,
+    lanes: Width,
+) -> None:
+    """Lx is summed as Σ w(xᵢ - xⱼ): in Dx - Wx, cancellation would lose the small eigenvalues."""
+    zero = splat(0, out, lanes)
+    for row in range(np.uintp(start), np.uintp(stop)):
+        first, end = np.uintp(indptr[row]), np.uintp(indptr[row + np.uintp(1)])
+        for column in range(0, out.shape[1], len(lanes)):
+            own = total = zero
+            if len(x):
+                own = load(x, row, column, lanes)
+                for entry in range(first, end):
+                    total += (load(x, indices[entry], column, lanes) - own) * weights[entry]
+            if len(leak):
+                total -= own * leak[row]
+            if len(rhs):
+                total += load(rhs, row, column, lanes)
+            if len(values):
+                total += own * load(values, 0, column, lanes) * mass[row]
+            if len(gains):
+                total = total * gains[row]
+            total = own * keep + total * stride
+            if carry:
+                total += load(out, row, column, lanes) * carry
+            store(out, row, column, total)

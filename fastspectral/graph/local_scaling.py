@@ -1,0 +1,86 @@
+"""The default weights. With sᵢ the root mean square distance from i to its neighbours,
+
+    wᵢⱼ = exp(-dᵢⱼ² / min(sᵢ, sⱼ)²) · clip(median(s) / max(sᵢ, sⱼ), 0.01, 2).
+
+The first factor cuts dense groups loose from sparse ones, and the second weakens the valleys
+between clusters, which an unweighted neighbour graph cannot see. Neither depends on the units.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastspectral._jit import kernel
+from fastspectral._threads import over_rows
+from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.union import union_graph
+from fastspectral.neighbors import Bridges, Lists
+
+# The density factor's range. A wider one lets the densest cluster outweigh all the others.
+_SPARSEST, _DENSEST = 0.01, 2.0
+# No edge is weaker than exp(-this), so that far outliers stay attached.
+_LARGEST_EXPONENT = 9.0
+# A bridge's weight, were it as short as an ordinary edge; it falls with length to a hundredth.
+_BRIDGE_WEIGHT = 0.01
+
+
+def local_scaling_graph(
+    lists: Lists, squared: bool, copies: np.ndarray | None, bridges: Bridges | None
+) -> Adjacency:
+    """`squared` says whether the gaps are squared distances; `copies` weighs each point."""
+    n, k = lists.gaps.shape
+    gaps = lists.gaps if squared else lists.gaps**2
+    # Per point: 1/s², the log of its density factor, and the log of its weight's share in an edge.
+    traits = np.zeros((n, 3), np.float32)
+    sample = gaps[:: n // 20_000 + 1].mean(axis=1)
+    typical = float(np.median(sample[sample > 0])) if sample.any() else 1.0
+    if copies is not None:
+        traits[:, 2] = np.log(copies / copies.mean()).clip(-20, 20) / 2
+    weights = np.empty((n, k), np.float32)
+
+    def measure(start: int, stop: int) -> None:
+        _inverse_scales(start, stop, gaps, typical, traits)
+        traits[start:stop, 1] = np.log(traits[start:stop, 0].clip(_SPARSEST**2, _DENSEST**2)) / 2
+
+    def weigh(start: int, stop: int) -> None:
+        _log_weights(start, stop, gaps, lists.indices, typical, traits, weights)
+        np.exp(weights[start:stop], out=weights[start:stop])
+
+    over_rows(measure, n, k)
+    over_rows(weigh, n, 3 * k)
+    if bridges is None:
+        return union_graph(lists.indices, weights, 1.0)
+    lengths = np.sqrt((bridges.gaps if squared else bridges.gaps**2) / typical)
+    weak = _BRIDGE_WEIGHT / np.clip(lengths, 1, 100)
+    return union_graph(lists.indices, weights, 1.0, (bridges.sources, bridges.targets, weak))
+
+
+@kernel
+def _inverse_scales(start: int, stop: int, gaps: np.ndarray, typical: float, traits: Any) -> None:
+    for row in range(np.uintp(start), np.uintp(stop)):
+        total = 0.0
+        for place in range(gaps.shape[1]):
+            total += gaps[row, place]
+        traits[row, 0] = min(typical * gaps.shape[1] / total, 1e30)
+
+
+@kernel
+def _log_weights(
+    start: int,
+    stop: int,
+    gaps: np.ndarray,
+    neighbors: np.ndarray,
+    typical: float,
+    traits: np.ndarray,
+    logs: np.ndarray,
+) -> None:
+    unit = 1 / typical
+    for row in range(np.uintp(start), np.uintp(stop)):
+        sharpness, density, share = traits[row, 0], traits[row, 1], traits[row, 2]
+        for place in range(gaps.shape[1]):
+            other = np.uintp(neighbors[row, place])
+            exponent = np.float32(gaps[row, place] * unit) * max(sharpness, traits[other, 0])
+            exponent = min(exponent, np.float32(_LARGEST_EXPONENT))
+            # Summed in float64, where the order of the terms cannot make the two ends disagree.
+            shares = np.float64(share) + np.float64(traits[other, 2])
+            logs[row, place] = shares + np.float64(min(density, traits[other, 1]) - exponent)

@@ -1,0 +1,84 @@
+"""A user's own affinity matrix: checked, made symmetric, and stripped of what is no edge."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastspectral import _validation as check
+from fastspectral.graph.adjacency import Adjacency
+
+# Differences under this share of the weights themselves are rounding, and pass in silence.
+_ROUNDING = {"f": 1e-5, "d": 1e-9}
+
+
+def checked_affinity(W: Any, name: str = "the affinity matrix") -> Adjacency:
+    """From anything array-like; for a matrix that `check.features` gave, use `as_adjacency`."""
+    return as_adjacency(check.features(W, "W")[0], name)
+
+
+def as_adjacency(W: Any, name: str = "the affinity matrix") -> Adjacency:
+    n = W.shape[0]
+    if n != W.shape[1]:
+        raise ValueError(f"An affinity matrix must be square, but {name} has shape {W.shape}.")
+    if not sp.issparse(W):
+        check.memory(32 * W.size, f"a dense graph of {n:,} vertices", "Pass a sparse matrix.")
+    graph = Adjacency.from_scipy(_symmetric(W, name))
+    lowest, highest = graph.weights.min(initial=0), graph.weights.max(initial=0)
+    if min(lowest, 0) < -_ROUNDING[W.dtype.char] * 1e-3 * highest:
+        raise ValueError(
+            f"Negative values in data: {name} has entries down to {lowest:.3g}, and affinities "
+            "cannot be negative. Clip them at zero to group what moves together, take the absolute "
+            "value to group what is related either way, or treat it as a signed graph with "
+            "fastspectral.finance.cluster_assets(correlation=..., edges='signed')."
+        )
+    return Adjacency.from_scipy(graph.to_scipy().maximum(0)) if lowest < 0 else graph
+
+
+def _symmetric(W: Any, name: str) -> Any:
+    """(W + Wᵀ)/2. Each entry is judged beside its own size, so tiny weights count too."""
+    if sp.issparse(W):
+        flipped = W.T.tocsr()
+        if all(
+            np.array_equal(getattr(W, a), getattr(flipped, a))
+            for a in ("indptr", "indices", "data")
+        ):
+            return W
+    else:
+        flipped = np.ascontiguousarray(W.T)
+        if np.array_equal(W, flipped):
+            return W
+    mean = W / 2 + flipped / 2
+    excess = abs(W - flipped) - _ROUNDING[W.dtype.char] * abs(mean)
+    if excess.max() > np.finfo(W.dtype).eps * abs(mean).max():
+        warnings.warn(f"Since {name} is not symmetric, (W + W.T) / 2 is used.", stacklevel=2)
+    return mean
+
+
+def warn_if_distances(W: Any) -> None:
+    """Warn about a full matrix that behaves like distances.
+
+    Two points at a small distance have nearly equal rows, whereas a small affinity says nothing
+    of the kind, and it is a large one that does.
+    """
+    n = W.shape[0]
+    if n < 4 or (sp.issparse(W) and W.nnz < 0.9 * n * (n - 1)):
+        return
+    chosen = np.linspace(0, n - 1, min(n, 60)).astype(int)
+    block = W[chosen][:, chosen]
+    block = (block.toarray() if sp.issparse(W) else block).astype(np.float64)
+    apart = ~np.eye(len(block), dtype=bool)
+    if abs(block.diagonal()).max() > 1e-6 * block.max() or (block[apart] > 0).mean() < 0.7:
+        return
+    # Euclidean and cosine distances are of negative type: centred, they have no positive
+    # eigenvalue. An affinity with any cluster in it has one.
+    centred = block - block.mean(axis=0) - block.mean(axis=1)[:, None] + block.mean()
+    values = np.linalg.eigvalsh(centred)
+    if values[-1] <= -1e-4 * values[0] and values[0] < -1.5 * block[apart].mean():
+        warnings.warn(
+            "The precomputed matrix looks like distances, but it is read as affinities, where "
+            "large means alike. Use affinity='precomputed_nearest_neighbors', or pass "
+            "exp(-(distances / scale)**2).",
+            stacklevel=2,
+        )
