@@ -1,0 +1,14 @@
+"""The estimators, which validate, call the stages and store the results."""
+
+from fastspectral.estimators.clustering import SpectralClustering, spectral_clustering
+from fastspectral.estimators.embedding import SpectralEmbedding, spectral_embedding
+from fastspectral.estimators.sweep import SweepResult, sweep
+
+__all__ = [
+    "SpectralClustering",
+    "SpectralEmbedding",
+    "SweepResult",
+    "spectral_clustering",
+    "spectral_embedding",
+    "sweep",
+]

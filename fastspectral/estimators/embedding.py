@@ -1,0 +1,160 @@
+"""`SpectralEmbedding`, and scikit-learn's function over it."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fastspectral import _validation as check
+from fastspectral._progress import Progress
+from fastspectral._threads import threads
+from fastspectral.eigen import signs_of, solve
+from fastspectral.estimators.affinity import NEIGHBOR_GRAPHS, PRECOMPUTED
+from fastspectral.estimators.base import SpectralEstimator, is_dask
+from fastspectral.estimators.extension import interpolate
+from fastspectral.estimators.partition import hierarchy_of
+
+
+class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, SpectralEstimator):
+    """Coordinates from the smallest eigenvectors of a Laplacian, less the constant one.
+
+    The graph and solver parameters, and the attributes that record them, are those of
+    `SpectralClustering`. As in scikit-learn, `gamma=None` is 1 / n_features under an explicit
+    kernel, and a callable `affinity` takes X and returns the whole matrix.
+
+    Parameters
+    ----------
+    n_components : int
+    n_neighbors : int, optional
+        10 by default; scikit-learn's n / 10 would be quadratic in memory.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n, n_components)
+        Zero for a row without edges.
+    eigenvalues_ : ndarray of shape (n_components + 1,)
+        The first belongs to the vector that is left out.
+    """
+
+    __module__ = "fastspectral"  # pickles name the public path, so files can move
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        affinity: Any = "auto",
+        gamma: float | str | None = None,
+        metric: str = "auto",
+        n_neighbors: int | None = None,
+        exact: bool = False,
+        laplacian: str = "random_walk",
+        regularization: float | str = "auto",
+        eigen_solver: str | None = "auto",
+        eigen_tol: float | str = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.affinity = affinity
+        self.gamma = gamma
+        self.metric = metric
+        self.n_neighbors = n_neighbors
+        self.exact = exact
+        self.laplacian = laplacian
+        self.regularization = regularization
+        self.eigen_solver = eigen_solver
+        self.eigen_tol = eigen_tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Embed the rows of X; y is ignored."""
+        return self._fit(X, dropped=1)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return `embedding_`."""
+        return self.fit(X).embedding_
+
+    def transform(self, X: Any) -> Any:
+        """Coordinates for new rows, from those of their nearest fitted rows.
+
+        After a precomputed fit, X holds the new rows' entries against the fitted ones.
+        """
+        check_is_fitted(self)
+        with threads(self.n_jobs):
+            batches = self._leanings(self._check_input(X, reset=False)[0])
+            return np.concatenate(
+                [interpolate(batch, self._coordinates, self._growth) for batch in batches]
+            )
+
+    def _fit(self, X: Any, dropped: int) -> Self:
+        self._check_parameters()
+        if is_dask(X):
+            raise ValueError("SpectralEmbedding needs X in memory. Call X.compute() first.")
+        count, progress = (
+            check.integer("n_components", self.n_components) + dropped,
+            Progress(self.verbose),
+        )
+        with threads(self.n_jobs):
+            X, largest = self._check_input(X, reset=True)
+            if count > X.shape[0]:
+                raise ValueError(
+                    f"n_components={self.n_components} needs at least {count} rows, "
+                    f"but n_samples={X.shape[0]}."
+                )
+            self._fit_graph(X, largest, None, count, progress)
+            graph, method = self._graph, self._method
+            with progress.stage("eigenpairs"):
+                hierarchy, rng = hierarchy_of(graph, method), np.random.default_rng(method.seed)
+                spectrum = solve(
+                    hierarchy, 0, min(count, graph.W.n), method.solver, method.tolerance, rng
+                )
+            self._record(spectrum)
+            self._store(spectrum.vectors, hierarchy.levels[0].mass, dropped)
+        return self
+
+    def _store(self, vectors: np.ndarray, mass: np.ndarray, dropped: int) -> None:
+        values = self.eigenvalues_[dropped:]
+        # A graph with too few vertices has no more directions, so the other columns stay zero.
+        coordinates = np.zeros((len(vectors), self.n_components))
+        coordinates[:, : len(values)] = vectors[:, dropped : dropped + len(values)]
+        if self.laplacian == "symmetric":
+            coordinates *= np.sqrt(mass)[:, None]
+        coordinates *= signs_of(coordinates)
+        # The mean over a vertex's whole neighbourhood is 1 - λ times its own coordinate.
+        whole = self.affinity_ in NEIGHBOR_GRAPHS or (
+            self.affinity_ in PRECOMPUTED and self._sparse_input
+        )
+        self._coordinates, self._growth = coordinates, np.ones(self.n_components)
+        if whole and self.laplacian != "unnormalized" and not self.regularization_:
+            self._growth[: len(values)] = 1 / np.maximum(1 - values, 0.5)
+        self.embedding_, self._n_features_out = self._per_row(coordinates), self.n_components
+
+    def _default_gamma(self, n_features: int) -> float:
+        return 1 / n_features
+
+    def _kernel_matrix(self, X: Any, affinity: Any, gamma: float) -> Any:
+        return affinity(X) if callable(affinity) else super()._kernel_matrix(X, affinity, gamma)
+
+
+def spectral_embedding(
+    adjacency: Any,
+    *,
+    n_components: int = 8,
+    norm_laplacian: bool = True,
+    drop_first: bool = True,
+    **parameters: Any,
+) -> np.ndarray:
+    """The embedding of `SpectralEmbedding(affinity="precomputed")`, whose parameters it takes.
+
+    `norm_laplacian=False` selects the unnormalised Laplacian, and `drop_first=False` keeps the
+    constant vector as the first of the `n_components` columns.
+    """
+    check.flag("norm_laplacian", norm_laplacian)
+    check.flag("drop_first", drop_first)
+    parameters.setdefault("laplacian", "random_walk" if norm_laplacian else "unnormalized")
+    model = SpectralEmbedding(n_components, affinity="precomputed", **parameters)
+    return model._fit(adjacency, dropped=int(drop_first)).embedding_

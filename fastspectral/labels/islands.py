@@ -1,0 +1,73 @@
+"""Components, which the spectrum cannot rank: they are grouped by size and by distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastspectral.neighbors import Bridges
+
+# A component under this share of an even cluster is dust, and gets no cluster of its own.
+_DUST = 0.05
+
+
+class Islands(NamedTuple):
+    """Each vertex's component before any joining; bridges exist where there is geometry."""
+
+    parts: np.ndarray
+    sizes: np.ndarray
+    bridges: Bridges | None
+
+    def large(self, k: int) -> np.ndarray:
+        """Which components are not dust. They always hold enough vertices for k clusters."""
+        if len(self.sizes) == 1:
+            return np.ones(1, bool)
+        large = self.sizes >= min(_DUST * self.sizes.sum() / k, self.sizes.max())
+        spread = self.sizes[large].sum() < self.sizes.sum() / 4  # then the dust is the data
+        return large | spread | (np.count_nonzero(large[self.parts]) < k)
+
+    def anchors(self, large: np.ndarray) -> np.ndarray:
+        """For each small component, the nearest vertex of a large one; -1 if that is unknown."""
+        anchors = np.full(len(large), -1)
+        sets = _Sets(len(large))
+        for ends in [] if self.bridges is None else np.column_stack(self.bridges[:2]).tolist():
+            roots = [sets.find(self.parts[end]) for end in ends]
+            settled = [large[root] or anchors[root] >= 0 for root in roots]
+            if not any(settled):
+                sets.parents[roots[0]] = roots[1]
+            elif not all(settled):
+                host = settled.index(True)
+                anchors[roots[1 - host]] = (
+                    ends[host] if large[roots[host]] else anchors[roots[host]]
+                )
+        return anchors[sets.roots()]
+
+    def grouped(self, large: np.ndarray, k: int) -> np.ndarray:
+        """k labels for the large components, merging the nearest, or else the lightest, first."""
+        labels = np.full(len(large), -1, np.int32)
+        if self.bridges is None:
+            loads = np.zeros(k)
+            for part in np.argsort(-self.sizes, kind="stable")[: large.sum()]:
+                labels[part] = lightest = loads.argmin()
+                loads[lightest] += self.sizes[part]
+            return labels
+        hosts = np.where(large, np.arange(len(large)), self.parts[self.anchors(large)])
+        sets, left = _Sets(len(large)), large.sum()
+        for ends in hosts[self.parts[np.column_stack(self.bridges[:2])]].tolist():
+            first, second = map(sets.find, ends)
+            if left > k and first != second:
+                sets.parents[first], left = second, left - 1
+        labels[large] = np.unique(sets.roots()[large], return_inverse=True)[1]
+        return labels
+
+
+class _Sets:
+    def __init__(self, count: int) -> None:
+        self.parents = list(range(count))
+
+    def find(self, item: int) -> int:
+        while self.parents[item] != item:
+            self.parents[item] = item = self.parents[self.parents[item]]
+        return item
+
+    def roots(self) -> np.ndarray:
+        return np.array([self.find(item) for item in range(len(self.parents))])

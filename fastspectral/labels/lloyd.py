@@ -1,0 +1,145 @@
+"""The kernels of k-means. Points lie in packets of 16, one to a vector lane."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastspectral._jit import inline, kernel
+from fastspectral._simd import load, splat, store, where, width
+
+PACKET = 16
+# Centres measured at once, and so the candidates that greedy k-means++ tries for each seed.
+TRIALS = 4
+_LANES = width(PACKET)
+
+
+class Packed(NamedTuple):
+    """Rows, their copy in packets, and a weight for each lane; padding lanes weigh nothing."""
+
+    rows: np.ndarray
+    packets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, weights: np.ndarray | None) -> "Packed":
+        (n, dimension), full = rows.shape, len(rows) // PACKET
+        packets = np.zeros((-(-n // PACKET), dimension, PACKET), rows.dtype)
+        packets[:full] = rows[: full * PACKET].reshape(full, PACKET, dimension).transpose(0, 2, 1)
+        packets[full:, :, : n % PACKET] = rows[full * PACKET :].T
+        padded = np.zeros((len(packets), PACKET), rows.dtype)
+        padded.reshape(-1)[:n] = 1 if weights is None else weights
+        return cls(rows, packets.reshape(-1, PACKET), padded)
+
+
+@inline
+def _gaps(packets: np.ndarray, packet: int, centers: np.ndarray, first: int) -> Any:
+    """Squared distances from one packet to four centres, the last repeated where they run out."""
+    dimension, last = centers.shape[1], len(centers) - 1
+    c0, c1 = np.uintp(first), np.uintp(min(first + 1, last))
+    c2, c3 = np.uintp(min(first + 2, last)), np.uintp(min(first + 3, last))
+    g0 = g1 = g2 = g3 = splat(0, packets, _LANES)
+    for feature in range(dimension):
+        x = load(packets, packet * dimension + feature, 0, _LANES)
+        d0, d1 = x - centers[c0, feature], x - centers[c1, feature]
+        d2, d3 = x - centers[c2, feature], x - centers[c3, feature]
+        g0, g1, g2, g3 = g0 + d0 * d0, g1 + d1 * d1, g2 + d2 * d2, g3 + d3 * d3
+    return g0, g1, g2, g3
+
+
+@kernel
+def assign(
+    start: int,
+    stop: int,
+    rows: np.ndarray,
+    packets: np.ndarray,
+    weights: np.ndarray,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    gaps: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """Label packets start:stop and return their inertia.
+
+    Each centre's row of `sums` gains its points' weighted sum, and in the last place their weight.
+    """
+    inertia, dimension = 0.0, rows.shape[1]
+    for packet in range(start, stop):
+        best, label = splat(np.inf, packets, _LANES), splat(0, labels, _LANES)
+        for first in range(0, len(centers), TRIALS):
+            for offset, gap in enumerate(_gaps(packets, packet, centers, first)):
+                label, best = where(gap < best, first + offset, label), where(gap < best, gap, best)
+        store(labels, packet, 0, label)
+        store(gaps, packet, 0, best)
+        for lane in range(min(PACKET, len(rows) - packet * PACKET)):
+            row, own = np.uintp(packet * PACKET + lane), np.uintp(labels[packet, lane])
+            weight = np.float64(weights[packet, lane])
+            for feature in range(dimension):
+                sums[own, feature] += weight * rows[row, feature]
+            sums[own, dimension] += weight
+            inertia += weight * gaps[packet, lane]
+    return inertia
+
+
+@kernel
+def move_centers(rows: np.ndarray, gaps: np.ndarray, sums: np.ndarray, centers: np.ndarray) -> None:
+    """Move each centre to its mean, or, if it has no points, to the worst-served point."""
+    dimension = rows.shape[1]
+    for center in range(len(centers)):
+        weight, farthest = sums[center, dimension], 0
+        if weight == 0:
+            for row in range(len(rows)):
+                farthest = row if gaps[row] > gaps[farthest] else farthest
+            gaps[farthest] = 0
+        for feature in range(dimension):
+            mean = sums[center, feature] / weight if weight else rows[farthest, feature]
+            centers[center, feature], sums[center, feature] = mean, 0
+        sums[center, dimension] = 0
+
+
+@kernel
+def seed_centers(
+    rows: np.ndarray,
+    packets: np.ndarray,
+    weights: np.ndarray,
+    draws: np.ndarray,
+    centers: np.ndarray,
+    trials: np.ndarray,
+    costs: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Greedy k-means++. `draws` holds sorted uniform numbers, TRIALS for each centre.
+
+    costs[TRIALS] is each point's weight times its gap to the centres so far; the rows before it
+    are what each trial would leave.
+    """
+    n, total = len(rows), 0.0
+    for row in range(weights.size):
+        costs[TRIALS, row] = weights[row // PACKET, row % PACKET]
+        total += costs[TRIALS, row]
+    for center in range(len(centers)):
+        row, running = 0, np.float64(costs[TRIALS, 0])
+        for trial in range(TRIALS):
+            while running <= draws[center, trial] * total and row < n - 1:
+                row += 1
+                running += costs[TRIALS, np.uintp(row)]
+            for feature in range(rows.shape[1]):
+                trials[trial, feature] = rows[row, feature]
+            store(totals, trial, 0, splat(0, totals, _LANES))
+        for packet in range(len(weights)):
+            held = load(costs, TRIALS, packet * PACKET, _LANES)
+            for trial, gap in enumerate(_gaps(packets, packet, trials, 0)):
+                cost = gap * load(weights, packet, 0, _LANES)
+                cost = where(held < cost, held, cost) if center else cost
+                store(costs, trial, packet * PACKET, cost)
+                store(totals, trial, 0, load(totals, trial, 0, _LANES) + cost)
+        best, total = 0, np.inf
+        for trial in range(TRIALS):
+            left = 0.0
+            for lane in range(PACKET):
+                left += totals[trial, lane]
+            if left < total:
+                best, total = trial, left
+        for feature in range(rows.shape[1]):
+            centers[center, feature] = trials[best, feature]
+        for row in range(weights.size):
+            costs[TRIALS, row] = costs[best, row]
