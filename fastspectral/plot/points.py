@@ -1,0 +1,126 @@
+"""Scatter plots, coloured by cluster."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+from sklearn.decomposition import PCA
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from fastspectral.plot.style import LEGEND_ENTRIES, PLAIN, Groups, add_legend, axes_or_new
+
+# Points drawn at random, and cells a side of the grid that keeps outliers. More are slower to draw.
+_SAMPLED_POINTS = 40_000
+_GRID = 200
+# Rows from which the principal components are estimated.
+_PROJECTION_ROWS = 5000
+# Beyond this many clusters their names would hide the points.
+_NAMED_CLUSTERS = 200
+
+
+def clusters(X: Any, labels: Any, ax: Axes | None = None) -> Axes:
+    """Draw points in the colours of their clusters.
+
+    Large inputs are thinned for drawing, in a way that keeps every cluster and every outlier.
+
+    Parameters
+    ----------
+    X : array-like, data frame or sparse matrix of shape (n, n_features)
+        More than two features are drawn by their first two principal components, and a single
+        feature against the row number.
+    labels : array-like of shape (n,)
+        Numbers or names. Missing and negative ones are grey.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    names = [str(name) for name in getattr(X, "columns", ["feature 0", "feature 1"])]
+    X = check_array(X, accept_sparse="csr", dtype=[np.float64, np.float32], input_name="X")
+    groups = Groups.of_rows(labels, X.shape[0])
+    if X.shape[1] > 2:
+        return _scatter(_project(X), groups, ["principal component 1", "principal component 2"], ax)
+    X = X.toarray() if sp.issparse(X) else X
+    return _scatter(X, groups, names, ax)
+
+
+def embedding(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw a fitted model's rows by its first two eigenvectors that are not constant.
+
+    Parameters
+    ----------
+    model : SpectralClustering or SpectralEmbedding
+        Where only one column of `embedding_` varies, it is drawn against the row number.
+    ax : Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    check_is_fitted(model)
+    U = np.asarray(model.embedding_)
+    sample = U[_sample(len(U), _SAMPLED_POINTS)]
+    sample = sample[sample.any(axis=1)]  # rows without edges are zero in the constant vector too
+    first = U.shape[1] > 1 and len(sample) and np.allclose(sample[:, 0], sample[0, 0], 1e-3, 0)
+    columns = np.arange(U.shape[1])[int(first) :][:2]
+    groups = Groups.of(getattr(model, "labels_", np.zeros(len(U), int)))
+    return _scatter(U[:, columns], groups, [f"embedding column {c}" for c in columns], ax)
+
+
+def _sample(n: int, size: int) -> np.ndarray:
+    return np.random.default_rng(0).choice(n, min(n, size), replace=False)
+
+
+def _project(X: Any) -> np.ndarray:
+    sample = X[_sample(X.shape[0], _PROJECTION_ROWS)].astype(np.float64)
+    if sample.shape[0] < 3:  # too few for the sparse solver
+        return X[:, :2].toarray() if sp.issparse(X) else X[:, :2]
+    with np.errstate(invalid="ignore"):  # equal rows have no variance to share out
+        return PCA(2, random_state=0).fit(sample).transform(X)
+
+
+def _thinned(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Rows in random order: a sample, and one from each cluster and each occupied cell."""
+    cells = np.zeros(len(points), int)
+    for column in points.T:
+        scaled = (column - column.min()) / (np.ptp(column) or 1)
+        cells = cells * _GRID + (scaled * (_GRID - 1)).astype(int)
+    rows = [_sample(len(points), _SAMPLED_POINTS)]
+    for keys in (cells, codes + 1):
+        members = np.full(keys.max() + 1, -1)
+        members[keys] = np.arange(len(keys))
+        rows.append(members[members >= 0])
+    return np.random.default_rng(0).permutation(np.unique(np.concatenate(rows)))
+
+
+def _scatter(points: np.ndarray, groups: Groups, names: list[str], ax: Axes | None) -> Axes:
+    ax = axes_or_new(ax)
+    if points.shape[1] == 1:
+        points, names = np.c_[points, np.arange(len(points))], [names[0], "row"]
+    rows = _thinned(points, groups.codes)
+    points, codes = points[rows], groups.codes[rows]
+    area = np.clip(12_000 / len(rows), 2.5, 30)
+    ax.scatter(*points.T, s=area, c=groups.colors()[codes], linewidths=0, rasterized=True)
+    ax.set_xlabel(names[0], **PLAIN)
+    ax.set_ylabel(names[1], **PLAIN)
+    if LEGEND_ENTRIES < len(groups.names) <= _NAMED_CLUSTERS:
+        _name_in_place(ax, points, codes, groups.names)
+    add_legend(ax, groups)
+    return ax
+
+
+def _name_in_place(ax: Axes, points: np.ndarray, codes: np.ndarray, names: list[str]) -> None:
+    """Write each name on its cluster's most central point, unless another name is there."""
+    halo, spans = [withStroke(linewidth=1.8, foreground="white")], np.ptp(points, axis=0)
+    taken = np.empty((0, 2))
+    for code, name in enumerate(names):
+        own = points[codes == code]
+        x, y = own[abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
+        if not (abs(taken - (x, y)) <= 0.03 * spans).all(axis=1).any():
+            taken = np.vstack([taken, (x, y)])
+            ax.text(x, y, name, size=7, ha="center", va="center", path_effects=halo, **PLAIN)
