@@ -26,6 +26,7 @@ from fastspectral.estimators.affinity import (
 )
 from fastspectral.estimators.extension import leanings
 from fastspectral.estimators.partition import Method
+from fastspectral.estimators.per_row import fitted_on_dask
 from fastspectral.graph import LAPLACIANS, Adjacency, automatic_regularization
 from fastspectral.neighbors import METRICS
 
@@ -164,6 +165,11 @@ class SpectralEstimator(BaseEstimator):
     def affinity_matrix_(self) -> Any:
         """The n x n graph in input order, assembled on first access."""
         check_is_fitted(self)
+        if fitted_on_dask(self):
+            raise AttributeError(
+                "There is no affinity_matrix_ after a fit on Dask: the graph joins only the rows "
+                "in representatives_. Fit those rows in memory to see it."
+            )
         if "matrix" not in self._cache:
             full = self.affinity_ not in (*NEIGHBOR_GRAPHS, *PRECOMPUTED)
             dense = full and len(self._graph.vertices) <= _DENSE_MATRIX_ROWS

@@ -16,6 +16,12 @@ from fastspectral.estimators.affinity import ASIDE
 from fastspectral.estimators.base import DEFAULT_NEIGHBORS, SpectralEstimator, is_dask
 from fastspectral.estimators.extension import vote
 from fastspectral.estimators.partition import Partition, partition
+from fastspectral.estimators.per_row import (
+    LazyOnDask,
+    fitted_on_dask,
+    forget_dask_fit,
+    require_dask_input,
+)
 from fastspectral.labels import unit_rows
 
 _ASSIGNMENTS = ("auto", "kmeans", "cluster_qr", "discretize")
@@ -87,9 +93,18 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         needed no neighbours.
     timings_ : dict
         Seconds for each stage.
+    representatives_, representative_weights_ : ndarray
+        Only after a fit on a Dask collection: the numbers of the rows that were clustered, and how
+        many rows each stood for. `labels_`, `confidence_`, `embedding_` and `cluster_sizes_` are
+        then lazy Dask arrays over all rows, and there is no `affinity_matrix_`.
     """
 
     __module__ = "fastspectral"  # pickles name the public path, so files can move
+
+    labels_: Any = LazyOnDask()
+    confidence_: Any = LazyOnDask()
+    embedding_: Any = LazyOnDask()
+    cluster_sizes_: Any = LazyOnDask()
 
     def __init__(
         self,
@@ -149,6 +164,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             X, largest = self._check_input(X, reset=True)
             weights = check.sample_weight(sample_weight, X.shape[0])
             k = None if self.n_clusters == "auto" else _within(self.n_clusters, X.shape[0])
+            forget_dask_fit(self)
             self._fit_graph(X, largest, weights, k or 10, progress)
             self._method = self._method._replace(
                 assign_labels=self.assign_labels, n_components=self.n_components, n_init=self.n_init
@@ -177,6 +193,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     def recut(self, k: int) -> np.ndarray:
         """Labels for k clusters from the fitted graph. The model itself does not change."""
         check_is_fitted(self)
+        if fitted_on_dask(self):
+            from fastspectral import distributed  # needs the dask extra
+
+            require_dask_input(self, "recut", ValueError)
+            return distributed.recut(self, k)
         k = _within(check.integer("k", k), len(self._graph.vertices))
         if k == self.n_clusters_:
             return self.labels_.copy()
@@ -191,6 +212,10 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         """
         check_is_fitted(self)
         check.integer("n", n)
+        if fitted_on_dask(self):
+            from fastspectral import distributed  # needs the dask extra
+
+            return distributed.exemplars(self, n)
         graph = self._graph
         vertices, rows = np.unique(graph.vertices, return_index=True)
         rows, degrees = rows[vertices != ASIDE], graph.W.degrees()
