@@ -1,0 +1,112 @@
+"""Pairwise-complete correlations as matrix products, and the removal of the market mode.
+
+Series are rows here: an array is assets by periods, with zeros where `seen` is False.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastspectral._threads import each
+
+# Assets on each side of a tile: enough for BLAS to run at full speed, few enough to stay in cache.
+_TILE = 512
+# A variance under this share of the whole series' is rounding: the series is constant there.
+_NO_VARIANCE = 1e-10
+# There is a market if this share of the assets moves with their average. Less would remove the
+# one factor that sets two opposed groups apart.
+_MARKET_BREADTH = 0.9
+# Among fewer assets the average is mostly the assets themselves.
+_MARKET_ASSETS = 10
+
+
+def standardized(series: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Each row with mean 0 and variance 1 over its own observations."""
+    counts = seen.sum(axis=1, keepdims=True)
+    scores = np.where(seen, series, 0.0)
+    scores -= scores.sum(axis=1, keepdims=True) / counts
+    scores *= seen
+    scores /= np.sqrt(np.einsum("ij,ij->i", scores, scores)[:, None] / counts)
+    return scores
+
+
+def market_of(scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The average score in each period, which no single volatile asset can dominate."""
+    return scores.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+
+
+def has_market(exposures: np.ndarray) -> bool:
+    return len(exposures) >= _MARKET_ASSETS and bool(np.mean(exposures > 0) >= _MARKET_BREADTH)
+
+
+def without_market(scores: np.ndarray, seen: np.ndarray, market: np.ndarray) -> np.ndarray:
+    """The residuals of each row's regression on `market`, over its own observations."""
+    own = seen * market
+    own -= own.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True)
+    own *= seen
+    power = np.einsum("ij,ij->i", own, own)
+    own *= (scores @ market / np.where(power > _NO_VARIANCE, power, np.inf))[:, None]
+    return np.subtract(scores, own, out=own)
+
+
+def matrix_without_market(correlation: np.ndarray) -> np.ndarray:
+    """What `without_market` does to the correlations of complete series."""
+    exposures = np.nanmean(correlation, axis=1)
+    if exposures.mean() <= _NO_VARIANCE:
+        return correlation
+    residual = correlation - np.outer(exposures, exposures / exposures.mean())
+    scale = _inverse_root(residual.diagonal(), _NO_VARIANCE)
+    residual *= np.outer(scale, scale)
+    return residual.clip(-1, 1, out=residual)
+
+
+def pairwise_correlation(scores: np.ndarray, seen: np.ndarray, min_periods: int) -> np.ndarray:
+    """Pearson's correlation of each two rows over the periods that both have.
+
+    It is NaN where they share fewer than `min_periods`, or one is constant in those.
+    """
+    n = len(scores)
+    result = np.empty((n, n))
+    complete = seen.all(axis=1)
+    groups = [
+        _Group(rows[start : start + _TILE], scores, seen)
+        for rows in (np.flatnonzero(complete), np.flatnonzero(~complete))
+        for start in range(0, len(rows), _TILE)
+    ]
+
+    def fill(pair: tuple[_Group, _Group]) -> None:
+        first, second = pair
+        tile = _tile(first, second, min_periods)
+        if first is second:
+            tile = (tile + tile.T) / 2
+        else:
+            result[np.ix_(second.rows, first.rows)] = tile.T
+        result[np.ix_(first.rows, second.rows)] = tile
+
+    each(fill, [(first, second) for at, first in enumerate(groups) for second in groups[at:]])
+    return result
+
+
+class _Group:
+    """Some rows. If they have no gaps, one row of ones is the mask of them all."""
+
+    def __init__(self, rows: np.ndarray, scores: np.ndarray, seen: np.ndarray) -> None:
+        self.rows, self.scores = rows, scores[rows]
+        self.squares = self.scores**2
+        self.mask = seen[rows[:1] if seen[rows].all() else rows].astype(np.float64)
+
+
+def _tile(x: _Group, y: _Group, min_periods: int) -> np.ndarray:
+    counts = x.mask @ y.mask.T
+    share = 1 / np.where(counts >= min_periods, counts, np.nan)
+    x_sums, y_sums = x.scores @ y.mask.T, x.mask @ y.scores.T
+    floor = _NO_VARIANCE * counts
+    tile = x.scores @ y.scores.T
+    tile -= x_sums * share * y_sums
+    tile *= _inverse_root(x.squares @ y.mask.T - x_sums**2 * share, floor)
+    tile *= _inverse_root(x.mask @ y.squares.T - y_sums**2 * share, floor)
+    return tile.clip(-1, 1, out=tile)
+
+
+def _inverse_root(variances: np.ndarray, floor: Any) -> np.ndarray:
+    return 1 / np.sqrt(np.where(variances > floor, variances, np.nan))

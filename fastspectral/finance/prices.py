@@ -1,0 +1,62 @@
+"""Prices: turning them into returns, and noticing when that was forgotten."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastspectral import _validation as check
+from fastspectral.finance.tables import dated_table, listed
+
+# The yield of cash is positive and drifts too, but even in percent a month it stays under this.
+_PRICE_LEVEL = 2.0
+
+
+def returns_from_prices(prices: Any, *, log: bool = False) -> pd.DataFrame:
+    """Returns from each date to the next. No gap is filled, and no return spans one.
+
+    Parameters
+    ----------
+    prices : DataFrame of shape (n_dates, n_assets)
+        Positive, adjusted for splits and dividends, and NaN where there is no price.
+    log : bool
+        Give log returns in place of simple ones.
+
+    Returns
+    -------
+    DataFrame of shape (n_dates - 1, n_assets)
+        By ascending date; NaN where either of the two prices is missing.
+    """
+    check.flag("log", log)
+    prices = dated_table(prices, "prices")
+    values = prices.to_numpy()
+    if len(wrong := np.argwhere((values <= 0) | np.isinf(values))):
+        row, column = wrong[0]
+        raise ValueError(
+            f"Prices must be positive and finite, but {prices.columns[column]} is "
+            f"{values[row, column]:g} on {listed([prices.index[row]])}. Mark a missing price "
+            "with NaN. If the table already holds returns, use it as it is."
+        )
+    ratios = values[1:] / values[:-1]
+    return pd.DataFrame(np.log(ratios) if log else ratios - 1, prices.index[1:], prices.columns)
+
+
+def refuse_prices(values: np.ndarray, assets: pd.Index) -> None:
+    """Raise if columns of `values`, none of them constant, behave as prices do.
+
+    A price is never negative, and is nearer to the one before it than to its mean.
+    """
+    positive = np.flatnonzero(np.fmin.reduce(values, axis=0) >= 0)
+    if not len(positive):
+        return
+    suspects = pd.DataFrame(values[:, positive], columns=assets[positive])
+    steps = suspects.ffill().diff().where(suspects.notna())
+    drifting = (steps**2).mean() < suspects.var()
+    if drifting.sum() <= len(assets) / 2:
+        drifting &= suspects.median() > _PRICE_LEVEL
+    if drifting.any():
+        raise ValueError(
+            f"These columns look like prices, not returns: {listed(drifting.index[drifting])}. "
+            "Prices trend, so their correlations mean little. Convert them with "
+            "fastspectral.finance.returns_from_prices."
+        )
