@@ -1,0 +1,85 @@
+from importlib import import_module
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from sklearn.datasets import make_blobs, make_moons
+
+# The fixtures only set constants, so examples may share them. The first example may compile.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=15,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+# For each path that only a large input takes, the constants that send a small one down it.
+PATHS = {
+    "default": {},
+    "small_tasks": {
+        "_threads._SHORTEST_TASK": 1,
+        "neighbors.blocked._BLOCK_BYTES": 1,
+        "neighbors.radius._BATCH": 500,
+        "estimators.extension._BATCH_ENTRIES": 2000,
+    },
+    "tree": {"neighbors.search._TREE_DIMENSIONS": 1000},
+    "blocked": {"neighbors.search._TREE_DIMENSIONS": 0},
+    "partitioned": {
+        "neighbors.search._BLOCKED_WORK": 0,
+        "neighbors.partitioned._CELL_SIZE": 24,
+        "neighbors.partitioned._VISITS_PER_TASK": 500,
+    },
+    "scouts": {"neighbors.bridges._SCOUTING_WORK": 0},
+    "multilevel": {
+        "eigen.solve._DENSE_SIZE": 0,
+        "eigen.solve._CHEAP_FACTOR": 0,
+        "eigen.solve._WORTHWHILE_FACTOR": 0,
+        "eigen.multilevel._COARSEST": 30,
+        "estimators.partition._SURVEY_SIZE": 300,
+    },
+    "no_factor": {"eigen.arpack._MOST_FACTOR_WORK": 0},
+    "low_rank": {"graph.gaussian._CHEAP_TO_STORE": 0, "graph.lowrank._SAMPLE": 300},
+    "blocked_kernel": {"graph.gaussian._MOST_STORED": 0},
+    "coreset": {"labels.kmeans._RESTART_ROWS": 100},
+}
+
+
+@pytest.fixture
+def path(request, monkeypatch):
+    """Force the `PATHS` named by an indirect parameter, such as "multilevel+small_tasks"."""
+    for name in request.param.split("+"):
+        for constant, value in PATHS[name].items():
+            module, attribute = constant.rsplit(".", 1)
+            monkeypatch.setattr(import_module(f"fastspectral.{module}"), attribute, value)
+    return request.param
+
+
+@pytest.fixture
+def moons():
+    return make_moons(400, noise=0.05, random_state=0)
+
+
+@pytest.fixture
+def blobs():
+    return make_blobs([250, 200, 150], centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+
+
+@pytest.fixture
+def touching_blobs():
+    """Blobs whose graph is connected, so that the spectrum has to tell them apart."""
+    return make_blobs([500, 400, 300], centers=[[0, 0], [5, 0], [0, 5]], random_state=0)
+
+
+@pytest.fixture
+def sheet():
+    """A maker of points that have many features but lie near a sheet of three dimensions."""
+
+    def make(n, features, seed=0):
+        rng = np.random.default_rng(seed)
+        flat = rng.normal(size=(n, 3)) @ rng.normal(size=(3, features))
+        return flat + rng.normal(size=features) + 0.01 * rng.normal(size=flat.shape)
+
+    return make
