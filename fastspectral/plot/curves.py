@@ -40,8 +40,7 @@ def spectrum(model: Any, ax: Axes | None = None) -> Axes:
     if k < len(values):
         label = f"gap after {k} cluster{'s' * (k > 1)}"
         ax.axhspan(values[k - 1], values[k], color="C1", alpha=0.25, linewidth=0, label=label)
-        ax.axvline(k + 0.5, color="C1", linestyle=":")
-        ax.legend(loc="upper left", frameon=False)
+        ax.legend(loc="lower right")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="rank", ylabel="eigenvalue")
     return ax
