@@ -105,7 +105,8 @@ def _scatter(points: np.ndarray, groups: Groups, names: list[str], ax: Axes | No
     rows = _thinned(points, groups.codes)
     points, codes = points[rows], groups.codes[rows]
     area = np.clip(12_000 / len(rows), 2.5, 30)
-    ax.scatter(*points.T, s=area, c=groups.colors()[codes], linewidths=0, rasterized=True)
+    x, y = points.T
+    ax.scatter(x, y, s=area, c=groups.colors()[codes], linewidths=0, rasterized=True)
     ax.set_xlabel(names[0], **PLAIN)
     ax.set_ylabel(names[1], **PLAIN)
     if LEGEND_ENTRIES < len(groups.names) <= _NAMED_CLUSTERS:
