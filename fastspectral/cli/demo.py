@@ -61,13 +61,20 @@ def run(options: Namespace) -> None:
             seconds = time.perf_counter() - start
             plain = kmeans(X, example.k, random_state=options.seed).labels
             scores = []
-            for ax, method, labels in ((above, "fastspectral", model.labels_), (below, "k-means", plain)):
+            for ax, method, labels in (
+                (above, "fastspectral", model.labels_),
+                (below, "k-means", plain),
+            ):
                 scores.append(f"{adjusted_rand_score(truth, labels):.2f}")
                 plot.clusters(X, labels, ax=ax)
                 ax.set_title(f"{len(X):,} {name}: {method}, ARI {scores[-1]}")
             sizes = " ".join(map(str, model.cluster_sizes_))
             table.append(
-                _ROW.format(name, f"{len(X):,}", X.shape[1], example.k, f"{seconds:.2f}", *scores, sizes)
+                _ROW.format(
+                    name, f"{len(X):,}", X.shape[1], example.k, f"{seconds:.2f}", *scores, sizes
+                )
             )
         print(*table, sep="\n")
-        print("ARI, the adjusted Rand index, is 1 for the true groups and 0 for chance.", flush=True)
+        print(
+            "ARI, the adjusted Rand index, is 1 for the true groups and 0 for chance.", flush=True
+        )

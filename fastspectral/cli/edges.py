@@ -1,0 +1,158 @@
+"""An edge list as named vertices and a matrix."""
+
+import re
+from argparse import Namespace
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+from fastspectral.cli.cells import words_of
+from fastspectral.cli.messages import InputError, counted, log, quoted
+from fastspectral.cli.numbers import Numbers, without_summary
+from fastspectral.cli.source import Source
+from fastspectral.cli.table import Table, is_empty, read_table
+
+_END_WORDS = (
+    {"source", "from", "src", "origin", "node1"},
+    {"target", "to", "dst", "dest", "destination", "node2"},
+)
+_WEIGHT_WORDS = {"weight", "weights", "w", "value", "count", "strength", "similarity", "affinity"}
+_NOT_WEIGHT_WORDS = {
+    *("id", "type", "label", "time", "timestamp", "date", "day", "year"),
+    *("distance", "dist", "length", "cost"),
+}
+# Seconds since 1970, from 1995 on; no plausible weights are all so large.
+_LEAST_TIMESTAMP = 8e8
+
+
+def read_edges(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_array]:
+    """The vertices in order of first appearance, and the edges as they are listed."""
+    table = read_table(source, options, edges=True, prepare=_without_attributes)
+    table = without_summary(table, options.decimal)
+    ends = _end_columns(table, options)
+    table = _without_disabled(table, ends)
+    for column in ends:
+        if len(empty := table.columns[column].is_null().arg_true()):
+            raise InputError(
+                f"{table.cell(empty[0], column)} has no vertex. Give each edge two ends, or check "
+                "--separator."
+            )
+    weights = _weights(table, ends, options)
+    vertices, indices = _numbered(*(table.columns[column] for column in ends))
+    return vertices, sp.coo_array((weights, (indices[::2], indices[1::2])), (len(vertices),) * 2)
+
+
+def _without_attributes(text: str) -> str:
+    """NetworkX writes each edge's attributes as `{'weight': 2}`, or as `{}`."""
+    if "{" not in text:
+        return text
+
+    def weight(attributes: re.Match[str]) -> str:
+        found = re.search(r"'weight': (?:np\.\w+\()?([^,})]+)", attributes[0])
+        return found[1] if found else ""
+
+    return re.sub(r"(?m)\{('.*)?\}$", weight, text)
+
+
+def _end_columns(table: Table, options: Namespace) -> list[int]:
+    if options.columns:
+        if len(ends := table.find_all(options.columns, "--columns")) != 2:
+            raise InputError("--columns takes the two ends of an edge, as in --columns 1,2.")
+        return ends
+    filled = [i for i, column in enumerate(table.columns) if not is_empty(column)]
+    if len(filled) < 2:
+        raise InputError("It has one column, but an edge has two ends. Check --separator.")
+    named = [
+        [i for i in filled if words & set(words_of(table.names[i]))][:1] for words in _END_WORDS
+    ]
+    if all(named) and named[0] != named[1]:
+        return named[0] + named[1]
+    if table.headers and len(filled) > 2 and table.names[0].lower() in ("", "id", "index"):
+        filled = filled[1:]
+    if len(filled) > 4 or (len(filled) > 2 and len(filled) == len(table.places)):
+        raise InputError(
+            f"It has {len(filled)} columns, but an edge list has two ends and perhaps a weight. Name "
+            "the ends with --columns, or save an adjacency matrix as .npy or Matrix Market."
+        )
+    for column in filled[:2]:
+        sample = table.columns[column].head(200).cast(pl.String)
+        if sample.str.contains(r"^-?\d+\.\d*[1-9]\d*$").sum() > len(sample) / 2:
+            raise InputError(
+                f"Column {table.label(column)} holds fractions, which are unlikely vertices. Name "
+                "the ends with --columns, or use 'fastspectral points' for coordinates."
+            )
+    return filled[:2]
+
+
+def _without_disabled(table: Table, ends: list[int]) -> Table:
+    """`#3 4` is an edge commented out, unless names like `#3` are vertices elsewhere."""
+    first = table.columns[0]
+    if table.separator is None or ends[0] != 0:
+        return table
+    marked = (first.str.starts_with("#") | first.str.starts_with("%")).fill_null(False)
+    others = table.columns[ends[1]].filter(~marked)
+    if not marked.any() or marked.all() or others.str.contains("^[#%]").any():
+        return table
+    log.warning("skipped %s starting with # or %%", counted(int(marked.sum()), "line"))
+    return table.rows(~marked)
+
+
+def _weights(table: Table, ends: list[int], options: Namespace) -> np.ndarray:
+    numbers = Numbers(table, options.decimal)
+    column = None if options.unweighted else _weight_column(table, numbers, ends, options)
+    weighted = "no weights" if column is None else f"weights from column {table.label(column)}"
+    log.info("using edges between columns %s, with %s", table.labels(ends), weighted)
+    if column is None:
+        return np.ones(len(table.places))
+    values = numbers.values(column)
+    if values.null_count():
+        log.info("gave the weight 1 to %s without one", counted(values.null_count(), "edge"))
+    weights = values.fill_null(1).cast(pl.Float64).to_numpy()
+    wrong = ~np.isfinite(weights) | (weights < 0)
+    wrong |= (values.is_null() & table.columns[column].is_not_null()).to_numpy()
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise InputError(
+            f"{table.cell(row, column)}: {quoted(table.columns[column][row])} is no weight, which "
+            "is a finite number from 0 up. Correct it, or pass --unweighted."
+        )
+    return weights
+
+
+def _weight_column(
+    table: Table, numbers: Numbers, ends: list[int], options: Namespace
+) -> int | None:
+    if options.weight:
+        return table.find(options.weight, "--weight")
+    rest = [i for i, cells in enumerate(table.columns) if i not in ends and not is_empty(cells)]
+    for column in rest:
+        if _WEIGHT_WORDS & set(words_of(table.names[column])):
+            return column
+    numeric = [i for i in rest if i > min(ends) and numbers.is_numeric(i)]
+    if not numeric:
+        return None
+    column = numeric[0]
+    doubtful = len(numeric) > 1 or _NOT_WEIGHT_WORDS & set(words_of(table.names[column]))
+    if doubtful or (numbers.values(column) > _LEAST_TIMESTAMP).all():
+        raise InputError(
+            f"Column {table.label(column)} may not be a weight, where more means more alike. Pass "
+            f"--weight {table.label(column)} if it is, another column if not, or --unweighted."
+        )
+    return column
+
+
+def _numbered(sources: pl.Series, targets: pl.Series) -> tuple[pl.Series, np.ndarray]:
+    """The distinct names, and each end's position among them, edge by edge."""
+    if sources.dtype != targets.dtype or not sources.dtype.is_integer():
+        sources, targets = sources.cast(pl.String), targets.cast(pl.String)
+    m = len(sources)
+    in_turn = np.arange(2 * m, dtype=np.uint32).reshape(2, m).T.ravel()
+    ends = pl.concat([sources.alias("vertex"), targets.alias("vertex")]).gather(in_turn)
+    vertices = ends.unique(maintain_order=True)
+    if ends.dtype == pl.String and vertices.str.contains(r"^\d+(\.0+)?$").all():
+        whole = vertices.str.replace(r"\.0+$", "")  # a column with a gap was saved as floats
+        if not whole.equals(vertices):
+            ends, vertices = ends.str.replace(r"\.0+$", ""), whole.unique(maintain_order=True)
+    positions = ends.replace_strict(vertices, pl.int_range(len(vertices), eager=True))
+    return vertices, positions.to_numpy()

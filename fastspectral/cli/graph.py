@@ -1,0 +1,84 @@
+"""`fastspectral graph`: the vertices of an edge list or an adjacency matrix."""
+
+from argparse import Namespace
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+from fastspectral.cli.destination import check_destinations
+from fastspectral.cli.edges import read_edges
+from fastspectral.cli.fitting import fit, report_clusters
+from fastspectral.cli.messages import InputError, counted, log
+from fastspectral.cli.output import result_frame, row_numbers, write_result
+from fastspectral.cli.picture import panels
+from fastspectral.cli.source import Source, matrix_of, read_source
+
+
+def run(options: Namespace) -> None:
+    check_destinations(options)
+    vertices, W = read_graph(options)
+    model = fit(W, options, affinity="precomputed")
+    report_clusters(model.cluster_sizes_, options)
+    labels = pl.Series(model.labels_)
+    if len(isolated := np.flatnonzero(np.diff(W.indptr) == 0)):
+        log.info("vertices that have no edge, and so get no cluster: %s", f"{len(isolated):,}")
+        labels = labels.scatter(isolated, None)
+    confidence = [pl.Series(model.confidence_.round(4))] * options.confidence
+    write_result(result_frame(vertices, labels, *confidence), options.output)
+    if options.plot:
+        from fastspectral import plot
+
+        with panels(options.plot, 1, 2) as (left, right):
+            plot.affinity(model, ax=left)
+            plot.spectrum(model, ax=right)
+
+
+def read_graph(options: Namespace) -> tuple[pl.Series, sp.csr_array]:
+    """The vertices' names, and their symmetric matrix with an empty diagonal."""
+    source = read_source(options.file)
+    read = read_edges if source.kind in ("text", "parquet") else _from_matrix
+    vertices, listed = read(source, options)
+    apart = (listed.row != listed.col) & (listed.data != 0)
+    if loops := np.count_nonzero(listed.row == listed.col):
+        log.info("ignored %s", counted(loops, "self-loop"))
+    W = sp.csr_array((listed.data[apart], (listed.row[apart], listed.col[apart])), listed.shape)
+    if not W.nnz:
+        raise InputError("It has no edge between two different vertices.")
+    if (repeats := np.count_nonzero(apart) - W.nnz) and not options.unweighted:
+        log.info("added up %s", counted(repeats, "repeated edge"))
+    W = W.maximum(W.T).tocsr()
+    if options.unweighted:
+        W.data[:] = 1
+    log.info(
+        "clustering %s vertices with %s",
+        f"{len(vertices):,}",
+        counted(W.nnz // 2, "undirected edge"),
+    )
+    return vertices, W
+
+
+def _from_matrix(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_array]:
+    matrix = matrix_of(source)
+    n, first = matrix.shape[0], int(source.kind == "mtx")  # each format's own numbering
+    if options.columns or options.weight:
+        raise InputError("--columns and --weight are for edge lists, and this is a matrix.")
+    if matrix.shape != (n, n):
+        raise InputError(
+            f"It is {n:,} by {matrix.shape[1]:,}, but an adjacency matrix is square. Use "
+            "'fastspectral points' for rows of features, or save an edge list as text."
+        )
+    listed = sp.coo_array(matrix, dtype=np.float64)
+    if options.unweighted:
+        listed.data = (listed.data != 0).astype(np.float64)
+    wrong = np.flatnonzero(
+        (~np.isfinite(listed.data) | (listed.data < 0)) & (listed.row != listed.col)
+    )
+    if len(wrong):
+        entry = wrong[0]
+        raise InputError(
+            f"Row {listed.row[entry] + first}, column {listed.col[entry] + first} is "
+            f"{listed.data[entry]:g}, but a weight is a finite number from 0 up. Correct it, or "
+            "pass --unweighted."
+        )
+    return row_numbers(first, first + n, "vertex"), listed

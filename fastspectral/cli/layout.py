@@ -1,0 +1,250 @@
+"""Where the table is in a text: its separator, its header and its first row of data.
+
+Sniffers judge by the counts of fields alone, and so split `1,5;2,25` at its commas. Here a reading
+is judged by whether its cells come out as numbers.
+"""
+
+import csv
+import io
+import re
+from argparse import Namespace
+from collections import Counter
+from itertools import islice, pairwise
+from statistics import median_low, mode
+from typing import NamedTuple
+
+from fastspectral.cli.cells import is_whole, kind_of
+from fastspectral.cli.messages import InputError, quoted
+
+_SEPARATORS = "\t;|, "  # in order of preference
+# More lines get past a longer preamble; fewer are quicker to judge when each has many cells.
+_SAMPLE_LINES = 200
+_SAMPLE_CELLS = 64
+_REMARK = re.compile(r"[ \t]*([#%]+( |$)|```)")
+_END_NAMES = re.compile(
+    r"(source|target|from|to|src|dst|dest|destination|origin|head|tail|node|vertex)"
+    r"[ _]?(node)?[ _]?(id|[12ab])?",
+    re.IGNORECASE,
+)
+
+
+class Record(NamedTuple):
+    line: int  # counted from 0 in the text
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def extent(self) -> int:
+        return max((i + 1 for i, cell in enumerate(self.cells) if cell), default=0)
+
+
+class Layout(NamedTuple):
+    separator: str
+    names: list[str] | None
+    headers: list[list[str]]  # every row that describes the columns, the names among them
+    start: int  # the first line of data
+    width: int  # the most columns that a row may have
+    fields: int  # those that most rows have
+    skipped: int  # lines above the data that are no part of the table
+
+
+def records(lines: io.StringIO | list[str], separator: str) -> "csv._reader":
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def is_comment(line: str, separator: str, width: int) -> bool:
+    """A line that starts with # or %, unless it is a row about a name such as `#python`."""
+    if _REMARK.match(line):
+        return True
+    return line.lstrip(" \t")[:1] in ("#", "%") and len(_split(line, separator)) != width
+
+
+def find_layout(text: str, options: Namespace, edges: bool) -> Layout:
+    lines = _sample(text)
+    if not any(line.strip(" \t\n,;") and not _REMARK.match(line) for line in lines):
+        raise InputError("It has no rows of data.")
+    separator = options.separator or _separator(lines)
+    rows = _rows(lines, separator)
+    width = mode(len(row.cells) for row in reversed(rows))
+    rows = [row for row in rows if not is_comment(lines[row.line], separator, width)]
+    if not rows:
+        raise InputError("It has no rows of data.")
+    bulk = rows[len(rows) // 2 :]
+    types = _column_types(bulk)
+    headers, first = _headers(rows, bulk, types, options, edges)
+    if first == len(rows):
+        raise InputError("It has a header, but no rows of data.")
+    start = rows[first].line
+    if not headers and options.header is not False and start:
+        headers = _line_above(lines, rows[first], separator, options)
+    names = max(reversed(headers), key=lambda row: len(set(row.filled))).cells if headers else None
+    skipped = sum(bool(line.strip(f" \n{separator}")) for line in lines[:start]) - len(headers)
+    most = len(names) if names else max(width, 3 * edges)  # an edge's weight is optional
+    return Layout(separator, names, [row.cells for row in headers], start, most, width, skipped)
+
+
+def _sample(text: str) -> list[str]:
+    lines: list[str] = []
+    wanted = _SAMPLE_LINES
+    for match in re.finditer(r".*\n|.+", text):
+        lines.append(match[0])
+        wanted -= bool(match[0].strip()) and not _REMARK.match(match[0])
+        if not wanted:
+            break
+    return lines
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(records([_tidy(line, separator)], separator), [])]
+
+
+def _tidy(line: str, separator: str) -> str:
+    return " ".join(line.split()) if separator == " " else line
+
+
+def _rows(lines: list[str], separator: str) -> list[Record]:
+    kept = ["" if _REMARK.match(line) else _tidy(line, separator) for line in lines]
+    reader, rows, line = records(kept, separator), [], 0
+    for cells in reader:
+        rows.append(Record(line, [cell.strip() for cell in cells]))
+        line = reader.line_num
+    return [row for row in rows if any(row.cells)]
+
+
+def _separator(lines: list[str]) -> str:
+    """Of those that split most lines, the one that leaves the largest share of numbers."""
+    splits, numbers = {}, {}
+    for separator in _SEPARATORS:
+        rows = _rows(lines, separator) or [Record(0, [""])]
+        splits[separator] = sum(len(row.cells) > 1 for row in rows) / len(rows)
+        cells = [cell for row in rows[-20:] for cell in row.filled[:_SAMPLE_CELLS]] or [""]
+        numbers[separator] = sum(kind_of(cell) == "number" for cell in cells) / len(cells)
+        if separator == " " and any(cell[-1:] in tuple(",;") for cell in cells):
+            numbers[separator] = -1  # the space follows the true separator
+    least = max(0.5, 0.7 * max(splits.values()))
+    likely = [separator for separator in _SEPARATORS if splits[separator] >= least]
+    return max(likely, key=numbers.__getitem__, default=",")
+
+
+def _column_types(bulk: list[Record]) -> dict[int, str]:
+    """The leading columns that hold numbers or dates."""
+    kinds: dict[int, Counter[str]] = {}
+    for row in bulk:
+        for i, cell in enumerate(row.cells[:_SAMPLE_CELLS]):
+            if (kind := kind_of(cell)) != "missing":
+                kinds.setdefault(i, Counter())[kind] += 1
+    commonest = {i: counts.most_common(1)[0][0] for i, counts in kinds.items()}
+    return {i: kind for i, kind in commonest.items() if kind != "text"}
+
+
+def _headers(
+    rows: list[Record], bulk: list[Record], types: dict[int, str], options: Namespace, edges: bool
+) -> tuple[list[Record], int]:
+    """The rows that describe the columns, and the position of the first row of data."""
+    usual, widest = median_low(row.extent for row in bulk), max(len(row.cells) for row in bulk)
+    headers: list[Record] = []
+    for position, row in enumerate(rows):
+        spans = len(row.cells) >= usual and row.extent <= widest
+        full = spans and (2 * len(row.filled) > usual or not row.cells[0])
+        kinds = [(kind_of(row.cells[i]), kind) for i, kind in types.items() if i < len(row.cells)]
+        fits = any(found == kind for found, kind in kinds)
+        words = any(found == "text" for found, _ in kinds)
+        if headers:
+            if not words or (fits and not _is_ticker_row(row, types)):
+                return headers, position
+            headers.append(row)
+        elif full and options.header is not None:
+            return ([row], position + 1) if options.header else ([], position)
+        elif full:
+            if not _is_header(row, rows[position + 1 :], types, options, edges):
+                return [], position
+            headers.append(row)
+        elif (fits or (edges and not types and 2 <= row.extent <= widest)) and not words:
+            if not _is_caption(row, rows[position + 1 :], types):
+                return [], position
+    return headers, len(rows) if headers else 0
+
+
+def _is_ticker_row(row: Record, types: dict[int, str]) -> bool:
+    """Some tickers are numbers, but no row of data has a word for its date."""
+    return types.get(0) == "date" and kind_of(row.cells[0]) == "text" and row.cells[0].isalpha()
+
+
+def _is_caption(row: Record, below: list[Record], types: dict[int, str]) -> bool:
+    """A line such as `Rows:,150`, with the header still to come."""
+    return kind_of(row.cells[0]) == "text" and any(
+        all(i < len(later.cells) and kind_of(later.cells[i]) == "text" for i in types)
+        for later in islice(below, 10)
+    ) and bool(types)  # fmt: skip
+
+
+def _is_header(
+    row: Record, below: list[Record], types: dict[int, str], options: Namespace, edges: bool
+) -> bool:
+    if edges and sum(bool(_END_NAMES.fullmatch(cell)) for cell in row.cells) >= 2:
+        return True
+    if not types:
+        if not edges:
+            return True
+        if not below or any(set(row.cells[:2]) & set(other.cells[:2]) for other in below):
+            return False
+        raise _ambiguous(row, options)
+    cells = {i: row.cells[i] for i in types if i < len(row.cells)}
+    words = [i for i, cell in cells.items() if kind_of(cell) == "text"]
+    values = [i for i, cell in cells.items() if kind_of(cell) == types[i]]
+    if not values:
+        return bool(words) or any(kind_of(cell) == "date" for cell in cells.values())
+    if any(types[i] == "date" for i in cells):
+        return not any(types[i] == "date" for i in values)
+    if edges or not all(is_whole(cells[i]) for i in values):
+        if words:
+            raise _ambiguous(row, options)
+        return False
+
+    # pandas names columns 0, 1, 2; statistical offices name them by year.
+    numbers = [int(cells[i]) for i in values]
+    rising = len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
+    counts = numbers == list(range(len(numbers)))
+    years = rising and numbers[0] >= 1800 and numbers[-1] <= 2200
+    whole_below = [all(is_whole(r.cells[i]) for r in below if i < r.extent) for i in values]
+    named_first = not row.cells[0] or 0 in words
+    if counts and rising and (named_first or not any(whole_below)):
+        return True
+    if years and (named_first or not any(whole_below)):
+        return True
+    if words or (rising and len(numbers) > 2 and (counts or years or not any(whole_below))):
+        raise _ambiguous(row, options)
+    return False
+
+
+def _ambiguous(row: Record, options: Namespace) -> InputError:
+    return InputError(
+        f"Line {options.lines.start + row.line + 1}, {quoted(' '.join(row.cells))}, could be the "
+        "columns' names or a row of data. Pass --header or --no-header."
+    )
+
+
+def _line_above(
+    lines: list[str], first: Record, separator: str, options: Namespace
+) -> list[Record]:
+    """The header that NumPy and SNAP write as a comment, or that R writes one name short."""
+    line = lines[first.line - 1]
+    row = Record(first.line - 1, _split(line.lstrip("#% "), separator))
+    if len(row.cells) < 2 or any(kind_of(cell) != "text" for cell in row.cells):
+        return []
+    if _REMARK.match(line):
+        return [row] if len(row.cells) == len(first.cells) and separator != " " else []
+    if line.startswith('"') and len(row.cells) == len(first.cells) - 1:
+        return [row._replace(cells=["", *row.cells])]
+    if separator == " ":
+        return []
+    number = options.lines.start + first.line
+    raise InputError(
+        f"Line {number} has {len(row.cells)} fields, but line {number + 1} has {len(first.cells)}. "
+        "If commas are decimal marks too, save the file with semicolons between the fields; if "
+        f"line {number} is a title, pass --lines {number + 1}:"
+    )

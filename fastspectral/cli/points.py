@@ -1,0 +1,117 @@
+"""`fastspectral points`: the rows of a table or an array."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastspectral.cli.destination import check_destinations
+from fastspectral.cli.features import choose_columns, feature_matrix, incomplete
+from fastspectral.cli.fitting import fit, report_clusters
+from fastspectral.cli.messages import InputError, counted, log, require
+from fastspectral.cli.numbers import Numbers, without_summary
+from fastspectral.cli.output import result_frame, row_numbers, write_result
+from fastspectral.cli.picture import panels
+from fastspectral.cli.source import matrix_of, read_source
+from fastspectral.cli.table import Table, read_table
+
+# Beyond this ratio of spreads, a feature has no say in the distances.
+_DROWNED = 100
+
+
+def run(options: Namespace) -> None:
+    check_destinations(options)
+    if options.file != "-" and Path(options.file).is_dir():
+        require("dask", "dask", "distributed", "pyarrow")
+        from fastspectral.cli import folder
+
+        return folder.run(options)
+    if options.scheduler:
+        raise InputError("--scheduler is for a folder of Parquet files. Leave it out.")
+    ids, X = read_points(options)
+    X, complete = _complete_rows(X, options)
+    log.info("clustering %s of %s", counted(X.shape[0], "row"), counted(X.shape[1], "feature"))
+    if options.standardize:
+        from sklearn.preprocessing import StandardScaler
+
+        X = StandardScaler(with_mean=isinstance(X, np.ndarray)).fit_transform(X)
+    elif isinstance(X, np.ndarray):
+        _note_uneven_scales(X)
+    model = fit(X, options)
+    report_clusters(model.cluster_sizes_, options)
+    results = [model.labels_, *[model.confidence_.round(4)] * options.confidence]
+    columns = [_spread(pl.Series(values), complete) for values in results]
+    write_result(result_frame(ids, *columns), options.output)
+    if options.plot:
+        from fastspectral import plot
+
+        with panels(options.plot, 1, 2) as (left, right):
+            plot.clusters(X, model.labels_, ax=left)
+            plot.spectrum(model, ax=right)
+
+
+def read_points(options: Namespace) -> tuple[pl.Series, Any]:
+    """Each row's id, and the features."""
+    source = read_source(options.file)
+    if source.kind not in ("text", "parquet"):
+        return _from_matrix(matrix_of(source), options)
+    table = without_summary(read_table(source, options), options.decimal)
+    numbers = Numbers(table, options.decimal)
+    features, named = choose_columns(table, numbers, options)
+    X = feature_matrix(table, numbers, features, options.skip_incomplete)
+    if named is None:
+        return row_numbers(0, len(X)), X
+    return table.columns[named].alias(table.names[named]), X
+
+
+def _from_matrix(X: Any, options: Namespace) -> tuple[pl.Series, Any]:
+    X = X if isinstance(X, np.ndarray) else X.tocsr()
+    ids = row_numbers(0, X.shape[0])
+    if options.columns or options.ignore or options.id:
+        unnamed = Table([""] * X.shape[1], [], ids, [])
+        dropped = set(unnamed.find_all(options.ignore, "--ignore"))
+        if options.id:
+            dropped.add(named := unnamed.find(options.id, "--id"))
+            ids = pl.Series("id", (X[:, [named]] @ np.ones(1, X.dtype)).ravel())
+        chosen = unnamed.find_all(options.columns, "--columns") or range(X.shape[1])
+        X = X[:, [column for column in chosen if column not in dropped]]
+    elif isinstance(X, np.ndarray) and min(X.shape) > 1 and (np.diff(X[:, 0]) == 1).all():
+        log.warning("warning: column 1 counts up by one; if it is a row index, pass --id 1")
+    if not options.skip_incomplete and not (complete := _is_complete(X)).all():
+        row = int(complete.argmin())
+        values = X[row] if isinstance(X, np.ndarray) else X[[row]].data
+        raise incomplete(f"Row {row} (counting from 0), in some column,", values)
+    return ids, X
+
+
+def _is_complete(X: Any) -> np.ndarray:
+    if not isinstance(X, np.ndarray):
+        return np.isfinite(X @ np.zeros(X.shape[1]))
+    finite = np.isfinite(X)
+    return np.ones(len(X), bool) if finite.all() else finite.all(axis=1)
+
+
+def _complete_rows(X: Any, options: Namespace) -> tuple[Any, np.ndarray | None]:
+    if not options.skip_incomplete or (complete := _is_complete(X)).all():
+        return X, None
+    if not complete.any():
+        raise InputError("Every row lacks a value. Leave the emptiest columns out with --ignore.")
+    log.warning("left %s without a cluster", counted(int((~complete).sum()), "incomplete row"))
+    return X[complete], complete
+
+
+def _spread(values: pl.Series, complete: np.ndarray | None) -> pl.Series:
+    """The values in the complete rows, and null in the others."""
+    if complete is None:
+        return values
+    return values.clear(len(complete)).scatter(np.flatnonzero(complete), values)
+
+
+def _note_uneven_scales(X: np.ndarray) -> None:
+    with np.errstate(over="ignore"):
+        spreads = X[:: len(X) // 1000 + 1].std(axis=0, dtype=np.float64)
+    spreads = np.sort(spreads[spreads > 0])
+    if len(spreads) and spreads[-1] > _DROWNED * spreads[(len(spreads) - 1) // 2]:
+        log.info("some features vary far more than the rest; --standardize evens them out")
