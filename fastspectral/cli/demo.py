@@ -65,7 +65,7 @@ def run(options: Namespace) -> None:
                 (above, "fastspectral", model.labels_),
                 (below, "k-means", plain),
             ):
-                scores.append(f"{adjusted_rand_score(truth, labels):.2f}")
+                scores.append(f"{adjusted_rand_score(truth, labels):z.2f}")
                 plot.clusters(X, labels, ax=ax)
                 ax.set_title(f"{len(X):,} {name}: {method}, ARI {scores[-1]}")
             sizes = " ".join(map(str, model.cluster_sizes_))
