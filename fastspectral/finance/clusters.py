@@ -9,9 +9,15 @@ import pandas as pd
 from fastspectral import _validation as check
 from fastspectral._threads import threads
 from fastspectral.finance.eligibility import require_assets
-from fastspectral.finance.graph import CorrelationGraph, correlation_graph
-from fastspectral.finance.spectrum import smallest_pairs
-from fastspectral.labels import kmeans, normalize_rows, rank_counts
+from fastspectral.finance.graph import CorrelationGraph, correlation_graph, rewired
+from fastspectral.finance.spectrum import embed, normalized_adjacency, smallest_pairs
+from fastspectral.finance.count import group_count, is_noise
+from fastspectral.labels import kmeans
+
+# If eigenvalue k + 1 is under this, the graph has more than k pieces with too few edges between
+# them to tell which belong together, and each asset gets a whole group's worth of neighbours.
+# A higher bound would blur small groups more often.
+_LOOSE_PIECE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +32,9 @@ class AssetClusters:
     eigenvalues : ndarray
         The smallest of the graph's normalised Laplacian, ascending; at least `n_clusters + 1`,
         the number of assets permitting.
-    embedding : DataFrame of shape (n_assets, n_clusters)
-        The coordinates in which the assets were grouped.
+    embedding : DataFrame of shape (n_assets, n_components)
+        The unit rows in which the assets were grouped: one weighted eigenvector for each group,
+        and up to three more.
     graph : CorrelationGraph
     excluded : Series
         The reason for each asset that was left out.
@@ -75,7 +82,8 @@ def cluster_assets(
     correlation, as_of, window, universe
         The data to use; see `correlation_graph`.
     edges, method, remove_market, n_neighbors, min_periods, max_stale
-        The modelling choices; see `correlation_graph`.
+        The modelling choices; see `correlation_graph`. Here `n_neighbors="auto"` grows to the
+        average size of a group if the graph falls into more pieces than there are groups.
     max_clusters : int
         The most that "auto" considers.
     random_state : int, generator or None
@@ -93,7 +101,7 @@ def cluster_assets(
             edges=edges, method=method, remove_market=remove_market, n_neighbors=n_neighbors,
             min_periods=min_periods, max_stale=max_stale,
         )  # fmt: skip
-        return cluster_graph(graph, n_clusters, max_clusters, random_state)
+        return cluster_graph(graph, n_clusters, max_clusters, random_state, n_neighbors == "auto")
 
 
 def check_counts(n_clusters: Any, max_clusters: Any) -> None:
@@ -102,18 +110,21 @@ def check_counts(n_clusters: Any, max_clusters: Any) -> None:
 
 
 def cluster_graph(
-    graph: CorrelationGraph, n_clusters: Any, max_clusters: int, random_state: Any
+    graph: CorrelationGraph, n_clusters: Any, max_clusters: int, random_state: Any, widen: bool
 ) -> AssetClusters:
-    """`cluster_assets` from the graph on."""
+    """`cluster_assets` from the graph on. `widen` allows it more neighbours than the graph has."""
     assets, seed = graph.assets, int(check.generator(random_state).integers(2**62))
     if n_clusters == "auto":
-        values, vectors = smallest_pairs(graph.matrix, min(max_clusters + 1, len(assets)), seed)
-        k = int(rank_counts(values, 2e4)[0])
+        k, values, vectors = _likeliest_count(graph, max_clusters, seed)
     else:
         k = int(n_clusters)
         require_assets(len(assets), k, graph.excluded)
-        values, vectors = smallest_pairs(graph.matrix, min(k + 1, len(assets)), seed)
-    embedding = normalize_rows(vectors[:, :k] * (1 - values[:k]).clip(1e-3))
+        values, vectors = smallest_pairs(graph.matrix, k, seed)
+    size = len(assets) // k
+    if widen and k > 1 and size > graph.settings["n_neighbors"] and values[k] < _LOOSE_PIECE:
+        graph = rewired(graph, n_neighbors=size)
+        values, vectors = smallest_pairs(graph.matrix, k, seed)
+    embedding = embed(values, vectors, k)
     labels = kmeans(embedding, k, random_state=seed).labels
     by_size = np.argsort(-np.bincount(labels), kind="stable").argsort()
     choices = {"n_clusters": k, "max_clusters": max_clusters, "random_state": random_state}
@@ -126,3 +137,19 @@ def cluster_graph(
         excluded=graph.excluded,
         settings=graph.settings | choices,
     )
+
+
+def _likeliest_count(
+    graph: CorrelationGraph, most: int, seed: int
+) -> tuple[int, np.ndarray, np.ndarray]:
+    """The number of groups, and the graph's eigenpairs."""
+    W = graph.matrix
+    pairs = values, vectors = smallest_pairs(W, most, seed)
+    if W.data.min(initial=0) < 0:
+        # Two opposed groups share one signed eigenvector, so only attraction can count them.
+        W = rewired(graph, edges="positive").matrix
+        values, vectors = smallest_pairs(W, most, seed)
+    history = graph.observations
+    if history is not None and is_noise(graph.correlation.to_numpy(), vectors, history.median()):
+        return 1, *pairs
+    return group_count(values[: most + 1], normalized_adjacency(W)), *pairs

@@ -13,9 +13,11 @@ from fastspectral._threads import each
 _TILE = 512
 # A variance under this share of the whole series' is rounding: the series is constant there.
 _NO_VARIANCE = 1e-10
-# There is a market if this share of the assets moves with their average. Less would remove the
-# one factor that sets two opposed groups apart.
-_MARKET_BREADTH = 0.9
+# There is a market if this share of the pairs moves together; a half does so by chance. Less would
+# remove the one factor that sets two opposed groups apart.
+_MARKET_BREADTH = 2 / 3
+# Assets from which that share is judged, to within a few percent.
+_MARKET_SAMPLE = 200
 # Among fewer assets the average is mostly the assets themselves.
 _MARKET_ASSETS = 10
 
@@ -30,17 +32,24 @@ def standardized(series: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return scores
 
 
-def market_of(scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """The average score in each period, which no single volatile asset can dominate."""
-    return scores.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+def market_sample(assets: int) -> np.ndarray:
+    """The assets whose covariances `has_market` needs."""
+    return np.random.default_rng(0).permutation(assets)[:_MARKET_SAMPLE]
 
 
-def has_market(exposures: np.ndarray) -> bool:
-    return len(exposures) >= _MARKET_ASSETS and bool(np.mean(exposures > 0) >= _MARKET_BREADTH)
+def has_market(covariances: np.ndarray) -> bool:
+    pairs = covariances[np.triu_indices(len(covariances), 1)]
+    together, opposed = np.sum(pairs > 0), np.sum(pairs < 0)
+    broad = together > _MARKET_BREADTH * (together + opposed)
+    return len(covariances) >= _MARKET_ASSETS and bool(broad)
 
 
-def without_market(scores: np.ndarray, seen: np.ndarray, market: np.ndarray) -> np.ndarray:
-    """The residuals of each row's regression on `market`, over its own observations."""
+def without_market(scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The residuals of each row's regression on the average row, over its own observations.
+
+    It is an average of scores, so that no single volatile asset can dominate it.
+    """
+    market = scores.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
     own = seen * market
     own -= own.sum(axis=1, keepdims=True) / seen.sum(axis=1, keepdims=True)
     own *= seen

@@ -1,5 +1,6 @@
 """The edge rules, and the choice of each asset's strongest edges."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ import scipy.sparse as sp
 from fastspectral._threads import over_rows
 
 EDGES = ("positive", "absolute", "signed")
+# "auto" keeps the root of the number of assets, and at least this many. More neighbours average
+# out noise, and fewer keep small groups apart.
+_FEWEST_NEIGHBORS = 10
 
 
 def neighbor_count(n_neighbors: Any, assets: int) -> int | None:
-    return 15 if n_neighbors == "auto" else n_neighbors
+    return max(_FEWEST_NEIGHBORS, isqrt(assets)) if n_neighbors == "auto" else n_neighbors
 
 
 def edge_weights(rho: np.ndarray, edges: str, first: int = 0) -> np.ndarray:

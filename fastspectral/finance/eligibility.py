@@ -21,6 +21,8 @@ _ENOUGH_PERIODS = 60
 # A price that has not moved for this many periods was carried forward, or trading has stopped.
 # Fewer would shut out thinly traded assets.
 _FROZEN_PERIODS = 21
+# The last two mark missing data in the Fama-French files. Runs of them would correlate perfectly.
+_NOT_RETURNS = (np.inf, -np.inf, -99.99, -999.0)
 
 
 class TooFewAssets(ValueError):
@@ -86,18 +88,18 @@ def eligible(
     seen = ~np.isnan(values) & inside
     traded = seen.any(axis=1)  # a holiday is no period
     values, seen, dates = values[traded], seen[traded], window.index[traded]
-    if len(infinite := np.argwhere(np.isinf(values) & seen)):
-        row, column = infinite[0]
+    if (wrong := np.isin(values, _NOT_RETURNS) & seen).any():
+        row, column = np.argwhere(wrong)[0]
         raise ValueError(
-            f"The return of {assets[column]} on {listed([dates[row]])} is infinite, which a "
-            "price of zero causes. Mark a missing price with NaN."
+            f"The return of {assets[column]} on {listed([dates[row]])} is {values[row, column]:g}, "
+            "which comes from a price of zero or a code for missing data. Replace it with NaN."
         )
     min_periods = min_periods or max(3, min(_ENOUGH_PERIODS, len(values) // 2))
     recent = seen if max_stale is None else seen[-max_stale - 1 :]
     stale, short = ~recent.any(axis=0), seen.sum(axis=0) < min_periods
     constant = _is_constant(values)
     if max_stale is not None:
-        constant |= (values[-max(_FROZEN_PERIODS, max_stale + 1) :] == 0).all(axis=0)
+        constant |= ~(abs(values[-max(_FROZEN_PERIODS, max_stale + 1) :]) > 0).any(axis=0)
     kept, excluded = exclusions(
         assets,
         {OUTSIDE: ~inside, STALE: stale & seen.any(axis=0), SHORT: short, CONSTANT: constant},

@@ -18,6 +18,9 @@ from fastspectral.finance.tables import ROUNDING, dated_table, refuse_too_many, 
 from fastspectral.finance.windows import window_of
 
 METHODS = ("spearman", "pearson")
+_ONLY_FOR_RETURNS = (
+    "method", "ranks", "min_periods", "max_stale", "as_of", "window", "start", "end", "n_periods",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class CorrelationGraph:
     weights, correlation : DataFrame of shape (n_assets, n_assets)
         `matrix` with labels, and the correlations that it was made from; NaN where two assets
         share too few periods.
+    observations : Series or None
+        How many returns each asset has in the window; None for a user's own matrix.
     excluded : Series
         The reason for each asset that was left out.
     settings : dict
@@ -42,6 +47,7 @@ class CorrelationGraph:
     assets: pd.Index = field(repr=False)
     matrix: sp.csr_array
     correlation: pd.DataFrame = field(repr=False)
+    observations: pd.Series | None = field(repr=False)
     excluded: pd.Series = field(repr=False)
     settings: dict[str, Any]
 
@@ -73,7 +79,10 @@ class GraphRule:
         check.integer("max_stale", self.max_stale, 0, also=[None])
 
     def removes(self, has_market: bool) -> bool:
-        return has_market if self.remove_market == "auto" else bool(self.remove_market)
+        if self.remove_market != "auto":
+            return bool(self.remove_market)
+        # Removal sets unrelated groups against each other, which "absolute" would read as a tie.
+        return has_market and self.edges != "absolute"
 
 
 def correlation_graph(
@@ -106,10 +115,12 @@ def correlation_graph(
         Spearman's ranks keep a bad tick or a crash from deciding the result.
     remove_market : bool or "auto"
         Regress each series (its ranks, under "spearman") on the average of all, and correlate
-        the residuals. "auto" does so if nine in ten of at least ten assets move with that average.
+        the residuals. "auto" does so if there are ten assets or more, two thirds of their pairs
+        move together, and `edges` is not "absolute".
     n_neighbors : int, "auto" or None
         Each asset keeps this many of its strongest edges, and an edge that only one end keeps
-        has half its weight. None keeps all.
+        has half its weight. "auto" is the root of the number of assets, and at least 10. None
+        keeps all.
     min_periods : int, optional
         The observations that an asset needs, and that a pair must share. By default 60, or half
         the window if that is less.
@@ -159,14 +170,14 @@ def graph_of_returns(
     seen = ~np.isnan(series)
     ranking = Ranking.of(series) if rule.method == "spearman" else None
     scores = correlate.standardized(ranking.ranks() if ranking else series, seen)
-    market = correlate.market_of(scores, seen)
-    if removed := rule.removes(correlate.has_market(scores @ market)):
-        scores = correlate.without_market(scores, seen, market)
+    some = scores[correlate.market_sample(len(scores))]
+    if removed := rule.removes(correlate.has_market(some @ some.T)):
+        scores = correlate.without_market(scores, seen)
     rho = correlate.pairwise_correlation(scores, seen, sample.min_periods)
-    if ranking and not removed:
-        rerank_pairs(ranking, np.ones(rho.shape, bool), rho)
+    reranked = ranking is not None and not removed and rerank_pairs(ranking, rho)
     settings = asdict(rule) | {
         "remove_market": removed,
+        "ranks": ranking and ("pairwise" if reranked else "own history"),
         "min_periods": sample.min_periods,
         "as_of": as_of,
         "window": window,
@@ -174,7 +185,8 @@ def graph_of_returns(
         "end": dates[-1],
         "n_periods": series.shape[1],
     }
-    return _graph(rho, sample.assets, sample.excluded, seen.sum(axis=1), settings)
+    observations = pd.Series(seen.sum(axis=1), sample.assets, name="observations")
+    return _graph(rho, sample.assets, sample.excluded, observations, settings)
 
 
 def _graph_of_matrix(table: pd.DataFrame, rule: GraphRule, universe: Any) -> CorrelationGraph:
@@ -186,31 +198,38 @@ def _graph_of_matrix(table: pd.DataFrame, rule: GraphRule, universe: Any) -> Cor
     eligibility.require_assets(kept.sum(), 2, excluded)
     rho = table.to_numpy()[np.ix_(kept, kept)]
     proper = np.allclose(rho.diagonal(), 1, ROUNDING) and np.nanmax(abs(rho)) <= 1 + ROUNDING
-    if removed := rule.removes(proper and correlate.has_market(np.nanmean(rho, axis=1))):
+    some = correlate.market_sample(len(rho))
+    if removed := rule.removes(proper and correlate.has_market(rho[np.ix_(some, some)])):
         if not proper:
             raise ValueError(
                 "remove_market=True needs true correlations: ones on the diagonal, and the other "
                 "entries from -1 to 1."
             )
         rho = correlate.matrix_without_market(rho)
-    undated = ["method", "min_periods", "max_stale", "as_of", "window", "start", "end", "n_periods"]
-    settings = asdict(rule) | dict.fromkeys(undated) | {"remove_market": removed}
-    return _graph(rho, table.columns[kept], excluded, np.ones(len(rho)), settings)
+    settings = asdict(rule) | dict.fromkeys(_ONLY_FOR_RETURNS) | {"remove_market": removed}
+    return _graph(rho, table.columns[kept], excluded, None, settings)
 
 
 def _graph(
     rho: np.ndarray,
     assets: pd.Index,
     excluded: pd.Series,
-    counts: np.ndarray,
+    observations: pd.Series | None,
     settings: dict[str, Any],
 ) -> CorrelationGraph:
     neighbors = neighbor_count(settings["n_neighbors"], len(assets))
     if neighbors is None:
         matrix = sp.csr_array(edge_weights(rho, settings["edges"]))
     else:
+        counts = np.ones(len(rho)) if observations is None else observations.to_numpy()
         matrix = strongest(rho, settings["edges"], neighbors, counts)
     correlation = pd.DataFrame(rho, assets, assets, copy=False)
     return CorrelationGraph(
-        assets, matrix, correlation, excluded, settings | {"n_neighbors": neighbors}
+        assets, matrix, correlation, observations, excluded, settings | {"n_neighbors": neighbors}
     )
+
+
+def rewired(graph: CorrelationGraph, **choices: Any) -> CorrelationGraph:
+    """The graph of the same correlations under other `edges` or `n_neighbors`."""
+    rho, settings = graph.correlation.to_numpy(), graph.settings | choices
+    return _graph(rho, graph.assets, graph.excluded, graph.observations, settings)

@@ -3,9 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
+
+# Pairs times periods up to which pairs with different gaps are ranked anew. That is no matrix
+# product, so beyond a second or two it is not worth the second decimal that it corrects.
+_MOST_RERANKING = 5e8
 
 
 class Ranking(NamedTuple):
@@ -36,21 +41,26 @@ class Ranking(NamedTuple):
         return self.low + self.high
 
 
-def rerank_pairs(ranking: Ranking, wanted: np.ndarray, correlation: np.ndarray) -> None:
-    """Make the `wanted` entries exact, in place: both series ranked among their shared periods.
+def rerank_pairs(ranking: Ranking, correlation: np.ndarray) -> bool:
+    """Correct, in place, correlations of own ranks to those of ranks among the shared periods.
 
-    Own ranks are already right for two series with the same gaps, and a NaN stays one.
+    Own ranks are already right for two series with the same gaps, and a NaN stays one. Returns
+    False, with nothing changed, if it is too much work.
     """
     n, periods = ranking.order.shape
     seen = ranking.high > 0
-    patterns = np.unique(np.packbits(seen, axis=1), axis=0, return_inverse=True)[1].reshape(-1)
+    patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(seen, axis=1)], object))[
+        0
+    ]
+    work = periods * (n**2 - int((np.bincount(patterns) ** 2).sum())) / 2
 
     def rerank(start: int, stop: int) -> None:
         below = np.zeros((2, periods + 1), np.uint32)
-        _rerank(start, stop, *ranking, seen, patterns, wanted, below, correlation)
+        _rerank(start, stop, *ranking, seen, patterns, below, correlation)
 
-    if patterns.any():
-        over_rows(rerank, n, periods * (1 + np.count_nonzero(wanted) / n))
+    if 0 < work <= _MOST_RERANKING:
+        over_rows(rerank, n, 3 * work / n)
+    return work <= _MOST_RERANKING
 
 
 @kernel
@@ -87,14 +97,13 @@ def _rerank(
     high: np.ndarray,
     seen: np.ndarray,
     patterns: np.ndarray,
-    wanted: np.ndarray,
     below: np.ndarray,
     correlation: np.ndarray,
 ) -> None:
     """Among m shared periods, below[low] + below[high] - m is twice the centred average rank."""
     for x in range(start, stop):
         for y in range(x):
-            if patterns[x] == patterns[y] or not wanted[x, y] or np.isnan(correlation[x, y]):
+            if patterns[x] == patterns[y] or np.isnan(correlation[x, y]):
                 continue
             _count_shared(order[x], seen[y], below[0])
             _count_shared(order[y], seen[x], below[1])

@@ -19,6 +19,9 @@ ABSENT = -1
 # Assets up to which each thread takes windows of its own. Beyond it the threads share each
 # window, so that only one correlation matrix is in memory.
 _SMALL_WINDOW = 2000
+# A group can inherit a number only if it shares this much of the smaller of the two groups. Less
+# would hand a dissolved group's number to a stranger that took in one of its members.
+_KINSHIP = 1 / 3
 
 
 def rolling_clusters(
@@ -67,17 +70,18 @@ def rolling_clusters(
     check_counts(n_clusters, max_clusters), check.generator(random_state)
     returns, universe = dated_table(returns, "returns"), checked_universe(universe)
     dates, assets = schedule(returns.index, window, step), returns.columns
+    widen = n_neighbors == "auto"
     shortages: list[TooFewAssets] = []
 
     def labels_at(date: Any) -> np.ndarray:
         row = np.full(len(assets), ABSENT)
         try:
             graph = graph_of_returns(returns, rule, date, window, universe)
-            labels = cluster_graph(graph, n_clusters, max_clusters, random_state).labels
+            found = cluster_graph(graph, n_clusters, max_clusters, random_state, widen)
         except TooFewAssets as shortage:
             shortages.append(shortage.with_traceback(None))
         else:
-            row[~assets.isin(graph.excluded.index)] = labels
+            row[~assets.isin(graph.excluded.index)] = found.labels
         return row
 
     with threads(n_jobs):
@@ -109,6 +113,8 @@ def lasting_numbers(rows: np.ndarray) -> np.ndarray:
         old_numbers, old = np.unique(previous[both], return_inverse=True)
         shared = np.zeros((labels.max() + 1, len(old_numbers)))
         np.add.at(shared, (labels[both], old), 1)
+        smaller = np.minimum(shared.sum(axis=1, keepdims=True), shared.sum(axis=0))
+        shared[shared < _KINSHIP * smaller] = 0
         heirs, ancestors = linear_sum_assignment(shared, maximize=True)
         related = shared[heirs, ancestors] > 0
         numbers = np.full(len(shared), ABSENT)
