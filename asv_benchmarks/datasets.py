@@ -48,15 +48,13 @@ def uneven(n, seed=0):
     )
 
 
-def embeddings(n, seed=0, *, dimensions=128, k=20, spread=16):
-    """Unit float32 rows. Each topic varies in `spread` directions of its own, with some noise."""
-    rng = np.random.default_rng(seed)
-    y, X = rng.integers(k, size=n), 0.4 * rng.standard_normal((n, dimensions), np.float32)
-    for topic in range(k):
-        rows = np.flatnonzero(y == topic)
-        directions = rng.normal(size=(spread, dimensions)) / np.sqrt(spread)
-        X[rows] += 0.4 * rng.normal(size=dimensions)
-        X[rows] += rng.normal(size=(len(rows), spread)) @ directions
+def embeddings(n, seed=0, *, dimensions=128, k=20, latent=24):
+    """Unit float32 rows: touching topics in a `latent`-dimensional subspace, and noise outside."""
+    topics, y = blobs(n, seed, dimensions=latent, k=k)
+    rng = np.random.default_rng([seed, 1])
+    basis = np.linalg.qr(rng.standard_normal((dimensions, latent), np.float32))[0]
+    X = topics.astype(np.float32) @ basis.T
+    X += 0.3 * rng.standard_normal((n, dimensions), np.float32)
     return normalize(X, copy=False), y
 
 

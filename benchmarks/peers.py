@@ -79,7 +79,7 @@ COMPILED = (OURS, STACK)
 # The peers that suit each dimension. Factors and spanning trees are slow in many dimensions, and
 # plain iterations in few; --all shows by how much.
 IN_FEW = ["scikit-learn, amg", "scikit-learn, arpack", "Lumbermark"]
-IN_MANY = ["scikit-learn, amg", "scikit-learn, lobpcg", STACK]
+IN_MANY = ["scikit-learn, lobpcg", STACK]
 FEW_DIMENSIONS = 5
 INPUTS = [
     "moons_200k",
