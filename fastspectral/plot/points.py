@@ -107,6 +107,7 @@ def _scatter(points: np.ndarray, groups: Groups, names: list[str], ax: Axes | No
     area = np.clip(12_000 / len(rows), 2.5, 30)
     x, y = points.T
     ax.scatter(x, y, s=area, c=groups.colors()[codes], linewidths=0, rasterized=True)
+    ax.locator_params("x", nbins=5)  # an embedding's values have many digits
     ax.set_xlabel(names[0], **PLAIN)
     ax.set_ylabel(names[1], **PLAIN)
     if LEGEND_ENTRIES < len(groups.names) <= _NAMED_CLUSTERS:
