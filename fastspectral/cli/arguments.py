@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from fastspectral import __version__
 
+_BY_NAME = "(give a column by name, or by number from 1)"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -43,8 +44,8 @@ def _demo(command: argparse.ArgumentParser) -> None:
 # fmt: off
 def _points(command: argparse.ArgumentParser) -> None:
     _files(command, "CSV, TSV, Parquet, .npy, sparse .npz, or a folder of Parquet files")
-    add = command.add_argument_group("features (give a column by name, or by number from 1)").add_argument
-    add("--columns", metavar="A,B,3-9", help="the features (default: numbers, but no ids or labels)")
+    add = command.add_argument_group(f"features {_BY_NAME}").add_argument
+    add("--columns", metavar="A,B,3-9", help="the features (default: numbers, but no ids)")
     add("--ignore", metavar="A,B", help="columns to leave out")
     add("--id", metavar="COLUMN", help="the column that names the rows in the output")
     add("--standardize", "--standardise", action="store_true",
@@ -67,7 +68,7 @@ def _points(command: argparse.ArgumentParser) -> None:
 
 def _graph(command: argparse.ArgumentParser) -> None:
     _files(command, "an edge list (text or Parquet), Matrix Market, .npy or sparse .npz")
-    group = command.add_argument_group("edges (give a column by name, or by number from 1)")
+    group = command.add_argument_group(f"edges {_BY_NAME}")
     group.add_argument("--columns", metavar="A,B", help="the two ends of each edge")
     add = group.add_mutually_exclusive_group().add_argument
     add("--weight", metavar="COLUMN", help="the edges' weights")
@@ -79,7 +80,7 @@ def _graph(command: argparse.ArgumentParser) -> None:
 def _assets(command: argparse.ArgumentParser) -> None:
     _files(command, "a table of dates by assets (text or Parquet), or a yfinance download")
     command.set_defaults(needs=["polars", "pandas"])
-    add = command.add_argument_group("table (give a column by name, or by number from 1)").add_argument
+    add = command.add_argument_group(f"table {_BY_NAME}").add_argument
     add("--values", choices=["prices", "returns"], help="what the table holds (default: detected)")
     add("--columns", metavar="A,B,3-9", help="the assets (default: all)")
     add("--ignore", metavar="A,B", help="assets to leave out")

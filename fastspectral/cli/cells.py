@@ -8,7 +8,8 @@ SPACES = " \u00a0\u202f\u2009"
 
 _NUMBER = re.compile(
     rf"[-+−(]?[{CURRENCIES}]? ?[-+−]?(\d+([.,'{SPACES}]\d{{3}})*([.,]\d*)?|[.,]\d+|inf(inity)?)"
-    rf"(e[-+]?\d+)?[{SPACES}]?[%{CURRENCIES}]?[-)]?",
+    rf"(e[-+]?\d+)?[{SPACES}]?[%{CURRENCIES}]?[-)]?"
+    r"|#(div/0|value|ref|num|null)!|#name\?",  # a spreadsheet's error stands where a number should
     re.IGNORECASE,
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
-from fastspectral import kmeans
+from fastspectral import plot
 from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.fitting import estimator
 from fastspectral.cli.messages import log
 from fastspectral.cli.picture import panels
+from fastspectral.labels.kmeans import kmeans
 
 _ROW = "{:<8} {:>9} {:>9} {:>9} {:>8} {:>6} {:>12}  {}"
 # Enough points for a trial fit to call the kernels that a large one calls.
@@ -38,8 +39,6 @@ def _examples(n: int, seed: int) -> list[_Example]:
 
 
 def run(options: Namespace) -> None:
-    from fastspectral import plot
-
     check_destinations(options)
     examples = _examples(options.points, options.seed)
     log.info("loading the kernels; the first run after installing compiles them, which is slow")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from fastspectral.cli.cells import words_of
+from fastspectral.cli.cells import MISSING, words_of
 from fastspectral.cli.messages import InputError, counted, log, quoted
 from fastspectral.cli.numbers import Numbers, without_summary
 from fastspectral.cli.source import Source
@@ -33,7 +33,7 @@ def read_edges(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_ar
     ends = _end_columns(table, options)
     table = _without_disabled(table, ends)
     for column in ends:
-        if len(empty := table.columns[column].is_null().arg_true()):
+        if len(empty := _gaps(table.columns[column]).arg_true()):
             raise InputError(
                 f"{table.cell(empty[0], column)} has no vertex. Give each edge two ends, or check "
                 "--separator."
@@ -41,6 +41,18 @@ def read_edges(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_ar
     weights = _weights(table, ends, options)
     vertices, indices = _numbered(*(table.columns[column] for column in ends))
     return vertices, sp.coo_array((weights, (indices[::2], indices[1::2])), (len(vertices),) * 2)
+
+
+def _gaps(names: pl.Series) -> pl.Series:
+    """NA is Namibia among names, but a gap among numbers."""
+    if names.dtype.is_float():
+        return names.fill_nan(None).is_null()
+    if names.dtype != pl.String:
+        return names.is_null()
+    odd = names.filter(names.cast(pl.Int64, strict=False).is_null()).drop_nulls()
+    if len(odd) < len(names) and odd.head(1000).str.to_lowercase().is_in(MISSING).all():
+        return names.is_null() | names.is_in(odd.head(1000).to_list())
+    return names.is_null()
 
 
 def _without_attributes(text: str) -> str:
@@ -70,10 +82,13 @@ def _end_columns(table: Table, options: Namespace) -> list[int]:
         return named[0] + named[1]
     if table.headers and len(filled) > 2 and table.names[0].lower() in ("", "id", "index"):
         filled = filled[1:]
-    if len(filled) > 4 or (len(filled) > 2 and len(filled) == len(table.places)):
+    square = 2 < len(filled) == len(table.places)
+    if len(filled) > 4 or (
+        square and all(table.columns[i][r] == "0" for r, i in enumerate(filled))
+    ):
         raise InputError(
-            f"It has {len(filled)} columns, but an edge list has two ends and perhaps a weight. Name "
-            "the ends with --columns, or save an adjacency matrix as .npy or Matrix Market."
+            f"It has {len(filled)} columns, but an edge list has two ends and perhaps a weight. "
+            "Name the ends with --columns, or save an adjacency matrix as .npy or Matrix Market."
         )
     for column in filled[:2]:
         sample = table.columns[column].head(200).cast(pl.String)
@@ -106,15 +121,14 @@ def _weights(table: Table, ends: list[int], options: Namespace) -> np.ndarray:
     if column is None:
         return np.ones(len(table.places))
     values = numbers.values(column)
-    if values.null_count():
-        log.info("gave the weight 1 to %s without one", counted(values.null_count(), "edge"))
-    weights = values.fill_null(1).cast(pl.Float64).to_numpy()
-    wrong = ~np.isfinite(weights) | (weights < 0)
-    wrong |= (values.is_null() & table.columns[column].is_not_null()).to_numpy()
-    if wrong.any():
-        row = int(wrong.argmax())
+    weights = values.cast(pl.Float64).to_numpy(writable=True)
+    if not table.headers and (omitted := table.columns[column].is_null()).any():
+        log.info("gave the weight 1 to %s without one", counted(int(omitted.sum()), "edge"))
+        weights[omitted.to_numpy()] = 1
+    if (wrong := ~np.isfinite(weights) | (weights < 0)).any():
+        cell = table.columns[column][row := int(wrong.argmax())]
         raise InputError(
-            f"{table.cell(row, column)}: {quoted(table.columns[column][row])} is no weight, which "
+            f"{table.cell(row, column)}: {quoted(cell or '')} is no weight, which "
             "is a finite number from 0 up. Correct it, or pass --unweighted."
         )
     return weights
@@ -150,9 +164,16 @@ def _numbered(sources: pl.Series, targets: pl.Series) -> tuple[pl.Series, np.nda
     in_turn = np.arange(2 * m, dtype=np.uint32).reshape(2, m).T.ravel()
     ends = pl.concat([sources.alias("vertex"), targets.alias("vertex")]).gather(in_turn)
     vertices = ends.unique(maintain_order=True)
-    if ends.dtype == pl.String and vertices.str.contains(r"^\d+(\.0+)?$").all():
-        whole = vertices.str.replace(r"\.0+$", "")  # a column with a gap was saved as floats
-        if not whole.equals(vertices):
-            ends, vertices = ends.str.replace(r"\.0+$", ""), whole.unique(maintain_order=True)
+    if ends.dtype == pl.String and not (whole := _as_whole(vertices)).equals(vertices):
+        ends, vertices = ends.replace_strict(vertices, whole), whole.unique(maintain_order=True)
     positions = ends.replace_strict(vertices, pl.int_range(len(vertices), eager=True))
     return vertices, positions.to_numpy()
+
+
+def _as_whole(names: pl.Series) -> pl.Series:
+    """Where every name is a number, `3.0` and `3e+00` are 3, as saved from an array of floats."""
+    values = names.cast(pl.Float64, strict=False)
+    if values.has_nulls():
+        return names
+    floats = names.str.contains(r"\.|[eE]\+") & (values == values.floor()) & (values.abs() < 1e15)
+    return values.cast(pl.Int64, strict=False).cast(pl.String).zip_with(floats, names)

@@ -10,16 +10,18 @@ import polars as pl
 from fastspectral.cli.cells import words_of
 from fastspectral.cli.messages import InputError, log
 from fastspectral.cli.numbers import Numbers
-from fastspectral.cli.table import Table, is_empty
+from fastspectral.cli.table import Table, is_empty, looks_like_dates
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "sku", "isbn", "zip", "zipcode", "postcode"}
 _LABEL_WORDS = {"label", "labels", "class", "cluster", "target", "category", "group", "species"}
 _DATE_WORDS = {"date", "datetime", "timestamp"}
+# Under these names, large whole numbers are days or seconds as spreadsheets and logs count them.
+_SERIAL_WORDS, _LEAST_SERIAL = {"day", "month", "time", "at", "created", "updated"}, 20_000
 _INDEX_NAME = re.compile(
-    r"index|idx|row|rowid|no\.?|nr\.?|#|unnamed: \d+|level_0|__index_level_\d+__|__null_dask_index__",
+    r"index|idx|row|rowid|no\.?|nr\.?|#|unnamed: \d+|level_0|__\w*index\w*__",
     re.IGNORECASE,
 )
-_ID, _TEXT, _INDEX = "an id", "text", "a row index"
+_ID, _TEXT, _DATE, _INDEX = "an id", "text", "a date", "a row index"
 # With fewer rows, any measurement may well have no value twice.
 _ROWS_TO_SUSPECT = 20
 
@@ -74,10 +76,10 @@ def _why_no_feature(table: Table, numbers: Numbers, column: int, unused: bool) -
         return None
     if _INDEX_NAME.fullmatch(name):
         return _INDEX
-    if words[-1] in _ID_WORDS or words[0] == "id" or words == ["name"]:
+    if words[-1] in _ID_WORDS or words[0] == "id":
         return _ID
-    if cells.dtype.is_temporal() or words[-1] in _DATE_WORDS:
-        return "a date"
+    if looks_like_dates(cells) or words[-1] in _DATE_WORDS:
+        return _DATE
     if not numbers.is_numeric(column):
         return _TEXT
     if cells.dtype == pl.String and cells.head(1000).str.contains(r"^0\d+$|^\d{17,}$").any():
@@ -86,9 +88,16 @@ def _why_no_feature(table: Table, numbers: Numbers, column: int, unused: bool) -
         return None
     if words[-1] in _LABEL_WORDS:
         return "a label"
-    if len(values) > 2 and values.diff().abs().eq(1).all() and values.n_unique() == len(values):
+    if words[-1] in _SERIAL_WORDS and (values > _LEAST_SERIAL).all():
+        return _DATE
+    if counts_rows(values):
         return _INDEX
     return _ID if table.headers and not name and column == 0 else None
+
+
+def counts_rows(values: pl.Series) -> bool:
+    steps = values.diff().drop_nulls()
+    return len(steps) > 1 and (steps.eq(1).all() or steps.eq(-1).all())
 
 
 def _is_whole(values: pl.Series) -> bool:
@@ -126,9 +135,7 @@ def _refuse_likely_id(table: Table, numbers: Numbers, features: list[int]) -> No
 
 def _id_among(table: Table, reasons: dict[int, str | None]) -> int | None:
     """The best column that tells the rows apart; failing that, one that is called id or name."""
-    candidates = [
-        i for kind in (_ID, _TEXT, "a date", _INDEX) for i in reasons if reasons[i] == kind
-    ]
+    candidates = [i for kind in (_ID, _TEXT, _DATE, _INDEX) for i in reasons if reasons[i] == kind]
     for column in candidates:
         cells = table.columns[column]
         if table.names[column].lower() in ("id", "name"):

@@ -19,11 +19,11 @@ def run(options: Namespace) -> None:
     check_destinations(options)
     vertices, W = read_graph(options)
     model = fit(W, options, affinity="precomputed")
-    report_clusters(model.cluster_sizes_, options)
     labels = pl.Series(model.labels_)
     if len(isolated := np.flatnonzero(np.diff(W.indptr) == 0)):
         log.info("vertices that have no edge, and so get no cluster: %s", f"{len(isolated):,}")
         labels = labels.scatter(isolated, None)
+    report_clusters(np.bincount(labels.drop_nulls().to_numpy()), options)
     confidence = [pl.Series(model.confidence_.round(4))] * options.confidence
     write_result(result_frame(vertices, labels, *confidence), options.output)
     if options.plot:

@@ -11,10 +11,10 @@ from argparse import Namespace
 from collections import Counter
 from itertools import islice, pairwise
 from statistics import median_low, mode
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastspectral.cli.cells import is_whole, kind_of
-from fastspectral.cli.messages import InputError, quoted
+from fastspectral.cli.messages import InputError, log, quoted
 
 _SEPARATORS = "\t;|, "  # in order of preference
 # More lines get past a longer preamble; fewer are quicker to judge when each has many cells.
@@ -51,7 +51,7 @@ class Layout(NamedTuple):
     skipped: int  # lines above the data that are no part of the table
 
 
-def records(lines: io.StringIO | list[str], separator: str) -> "csv._reader":
+def records(lines: io.StringIO | list[str], separator: str) -> Any:
     csv.field_size_limit(2**31 - 1)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
@@ -82,6 +82,9 @@ def find_layout(text: str, options: Namespace, edges: bool) -> Layout:
     if not headers and options.header is not False and start:
         headers = _line_above(lines, rows[first], separator, options)
     names = max(reversed(headers), key=lambda row: len(set(row.filled))).cells if headers else None
+    if len(headers) > 1:
+        ends = (options.lines.start + row.line + 1 for row in (headers[0], headers[-1]))
+        log.info("took lines %d to %d for the header", *ends)
     skipped = sum(bool(line.strip(f" \n{separator}")) for line in lines[:start]) - len(headers)
     most = len(names) if names else max(width, 3 * edges)  # an edge's weight is optional
     return Layout(separator, names, [row.cells for row in headers], start, most, width, skipped)
@@ -116,18 +119,21 @@ def _rows(lines: list[str], separator: str) -> list[Record]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Of those that split most lines, the one that leaves the largest share of numbers."""
-    splits, numbers = {}, {}
+    """Of those that split most lines, the one that leaves the most numbers."""
+    splits, numbers, shares = {}, {}, {}
     for separator in _SEPARATORS:
         rows = _rows(lines, separator) or [Record(0, [""])]
         splits[separator] = sum(len(row.cells) > 1 for row in rows) / len(rows)
         cells = [cell for row in rows[-20:] for cell in row.filled[:_SAMPLE_CELLS]] or [""]
-        numbers[separator] = sum(kind_of(cell) == "number" for cell in cells) / len(cells)
-        if separator == " " and any(cell[-1:] in tuple(",;") for cell in cells):
-            numbers[separator] = -1  # the space follows the true separator
+        numbers[separator] = sum(kind_of(cell) == "number" for cell in cells)
+        shares[separator] = numbers[separator] / len(cells)
     least = max(0.5, 0.7 * max(splits.values()))
     likely = [separator for separator in _SEPARATORS if splits[separator] >= least]
-    return max(likely, key=numbers.__getitem__, default=",")
+    best = max((each for each in likely if each != " "), key=numbers.__getitem__, default=None)
+    # Spaces are common inside cells, so beside another mark they must leave nothing but numbers.
+    if " " in likely and (best is None or shares[" "] > max(0.9, shares[best])):
+        return " "
+    return best or ","
 
 
 def _column_types(bulk: list[Record]) -> dict[int, str]:
@@ -154,7 +160,7 @@ def _headers(
         fits = any(found == kind for found, kind in kinds)
         words = any(found == "text" for found, _ in kinds)
         if headers:
-            if not words or (fits and not _is_ticker_row(row, types)):
+            if not _continues_header(row, headers[-1], types):
                 return headers, position
             headers.append(row)
         elif full and options.header is not None:
@@ -163,15 +169,25 @@ def _headers(
             if not _is_header(row, rows[position + 1 :], types, options, edges):
                 return [], position
             headers.append(row)
-        elif (fits or (edges and not types and 2 <= row.extent <= widest)) and not words:
-            if not _is_caption(row, rows[position + 1 :], types):
+        elif (fits or (edges and row.extent == 2)) and not words:
+            caption = types and _is_caption(row, rows[position + 1 :], types)
+            if not caption:
                 return [], position
     return headers, len(rows) if headers else 0
 
 
-def _is_ticker_row(row: Record, types: dict[int, str]) -> bool:
-    """Some tickers are numbers, but no row of data has a word for its date."""
-    return types.get(0) == "date" and kind_of(row.cells[0]) == "text" and row.cells[0].isalpha()
+def _continues_header(row: Record, above: Record, types: dict[int, str]) -> bool:
+    """Whether a row holds names or units, and is not data with a mistake in it."""
+    if not any(cell.strip("-=") for cell in row.cells):
+        return True
+    kinds = {i: kind_of(row.cells[i]) for i in types if i < len(row.cells)}
+    words = list(kinds.values()).count("text")
+    if types.get(0) == "date" and row.cells[0].isalpha() and words:
+        return True  # some tickers are numbers, but no row of data has a word for its date
+    if not words or any(kind == types[i] for i, kind in kinds.items()):
+        return False
+    after_title = row.line > above.line + 1 or "" in above.cells[1 : above.extent]
+    return words > 1 or after_title or (len(row.cells) > 1 and len(row.filled) == 1)
 
 
 def _is_caption(row: Record, below: list[Record], types: dict[int, str]) -> bool:
@@ -179,7 +195,7 @@ def _is_caption(row: Record, below: list[Record], types: dict[int, str]) -> bool
     return kind_of(row.cells[0]) == "text" and any(
         all(i < len(later.cells) and kind_of(later.cells[i]) == "text" for i in types)
         for later in islice(below, 10)
-    ) and bool(types)  # fmt: skip
+    )
 
 
 def _is_header(

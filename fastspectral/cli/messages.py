@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import SupportsInt
 
 log = logging.getLogger("fastspectral.cli")
 
@@ -55,5 +56,5 @@ def listed(items: Sequence[str]) -> str:
     return f"{', '.join(items[: _MOST_LISTED - 1])}, ..., {items[-1]} ({len(items):,} in all)"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: SupportsInt, noun: str) -> str:
+    return f"{int(number):,} {noun}{'' if number == 1 else 's'}"

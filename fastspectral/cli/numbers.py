@@ -53,7 +53,7 @@ class Numbers:
             lists = lists.str.extract_all(r"[^\s,\[\]]+").cast(pl.List(pl.Float64), strict=False)
         if isinstance(lists.dtype, pl.List):
             lengths = lists.list.len()
-            usual = lengths.drop_nulls().first() or 1
+            usual = next(iter(lengths.drop_nulls()[:1]), 0) or 1
             if len(odd := (lengths != usual).arg_true()):
                 raise InputError(
                     f"{table.cell(odd[0], column)} has {lengths[odd[0]]} numbers, but the first "
@@ -81,10 +81,11 @@ class Numbers:
         odd = cells.gather(rest)
         read = _formatted(odd, *_MARKS[self._decimal])
         if len(wrong := rest.filter(read.is_null() & ~odd.str.to_lowercase().is_in(MISSING))):
+            marked = bool(re.fullmatch(r"[-\d.,]+", cells[wrong[0]]))
             raise InputError(
                 f"{self._table.cell(wrong[0], column)}: {quoted(cells[wrong[0]])} is not a number"
-                f"{f' with a decimal {self._decimal}' * (kind_of(cells[wrong[0]]) == 'number')}. "
-                "Correct it, leave the column out with --ignore, or pick the table's lines with --lines."
+                f"{f' with a decimal {self._decimal}' * marked}. "
+                "Correct it, or leave it out with --ignore or --lines."
             )
         return values.scatter(rest, read)
 
@@ -110,7 +111,8 @@ class Numbers:
             column, cell = unsure
             raise InputError(
                 f"{table.cell(table.columns[column].index_of(cell) or 0, column)}: {quoted(cell)} "
-                "could have a decimal mark or one for thousands. Pass --decimal point or --decimal comma."
+                "could have a decimal mark or one for thousands. Pass --decimal point or "
+                "--decimal comma."
             )
         return max(votes, key=votes.__getitem__)
 

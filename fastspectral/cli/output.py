@@ -64,7 +64,7 @@ def _inert(names: pl.Series) -> pl.Series:
     if not len(rows):
         return names
     log.info(
-        "put ' before %s that a spreadsheet would run as a formula; Parquet output keeps them exact",
+        "put ' before %s that a spreadsheet would run as a formula; Parquet keeps names exact",
         counted(len(rows), "name"),
     )
     return names.clone().scatter(rows, "'" + names.gather(rows))

@@ -12,11 +12,11 @@ _PANEL_INCHES = (5.2, 4.4)
 
 
 @contextmanager
-def panels(name: str, rows: int, columns: int) -> Iterator[Any]:
+def panels(name: str, rows: int, columns: int, scale: float = 1) -> Iterator[Any]:
     """Axes to draw on; the file is written when the block ends."""
     from matplotlib.figure import Figure  # needed only with --plot
 
-    width, height = _PANEL_INCHES
+    width, height = (scale * inches for inches in _PANEL_INCHES)
     figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
     yield figure.subplots(rows, columns)
     with whole_file(name) as stream:

@@ -90,7 +90,7 @@ def _is_complete(X: Any) -> np.ndarray:
     if not isinstance(X, np.ndarray):
         return np.isfinite(X @ np.zeros(X.shape[1]))
     finite = np.isfinite(X)
-    return np.ones(len(X), bool) if finite.all() else finite.all(axis=1)
+    return np.ones(len(X), bool) if finite.all() else np.asarray(finite.all(axis=1))
 
 
 def _complete_rows(X: Any, options: Namespace) -> tuple[Any, np.ndarray | None]:

@@ -58,7 +58,7 @@ def matrix_of(source: Source) -> Any:
         matrix = _market(source.data)
     if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2) or 0 in matrix.shape:
         raise InputError(
-            f"It holds {matrix.dtype} of shape {matrix.shape}. Save rows by columns of real numbers."
+            f"It holds {matrix.dtype} of shape {matrix.shape}. Save a 2-D array of real numbers."
         )
     return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
 

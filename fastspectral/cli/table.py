@@ -1,6 +1,6 @@
 """A table of named columns from text or Parquet, and the user's ways to refer to them.
 
-Columns are kept as separate series, since a Polars query would read a name such as `*` as a pattern.
+Columns are separate series, since a Polars query would read a name such as `*` as a pattern.
 """
 
 import io
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from fastspectral.cli.cells import kind_of
 from fastspectral.cli.layout import Layout, find_layout, is_comment, records
 from fastspectral.cli.messages import InputError, counted, listed, log, quoted
 from fastspectral.cli.source import Source, text_of
@@ -105,6 +106,12 @@ def from_frame(frame: pl.DataFrame, first: int = 1) -> Table:
 
 def is_empty(column: pl.Series) -> bool:
     return column.null_count() == len(column)
+
+
+def looks_like_dates(cells: pl.Series) -> bool:
+    if cells.dtype.is_temporal():
+        return True
+    return cells.dtype == pl.String and any(kind_of(c) == "date" for c in cells.drop_nulls()[:5])
 
 
 def _without_comments(body: str, layout: Layout) -> tuple[str, int]:

@@ -1,0 +1,41 @@
+"""`fastspectral assets`: peer groups from a table of prices or returns."""
+
+from argparse import Namespace
+
+import numpy as np
+import polars as pl
+
+from fastspectral.cli.destination import check_destinations
+from fastspectral.cli.fitting import report_clusters
+from fastspectral.cli.messages import listed, log, quoted
+from fastspectral.cli.output import result_frame, write_result
+from fastspectral.cli.picture import panels
+from fastspectral.cli.prices import read_returns
+
+_CHOICES = ("edges", "method", "remove_market", "window", "as_of")
+
+
+def run(options: Namespace) -> None:
+    check_destinations(options)
+    returns = read_returns(options)
+    from fastspectral.finance import cluster_assets  # after reading, so a bad file fails at once
+
+    given = {name: value for name in _CHOICES if (value := getattr(options, name)) is not None}
+    found = cluster_assets(
+        returns, options.n_clusters, random_state=options.seed, n_jobs=options.jobs, **given
+    )
+    used = [
+        f"{name}={found.settings[name]}" for name in _CHOICES if found.settings[name] is not None
+    ]
+    log.info("clustered with %s", ", ".join(used))
+    for reason, assets in found.excluded.groupby(found.excluded, sort=False, observed=True):
+        log.warning("no cluster (%s): %s", reason, listed([*map(quoted, assets.index)]))
+    report_clusters(np.bincount(found.labels), options)
+    labels = pl.Series(found.labels.reindex(returns.columns).to_numpy(float), nan_to_null=True)
+    names = pl.Series("asset", list(returns.columns))
+    write_result(result_frame(names, labels.cast(pl.Int32)), options.output)
+    if options.plot:
+        from fastspectral import plot
+
+        with panels(options.plot, 1, 1, scale=1.7) as ax:
+            plot.affinity(found.graph.correlation, found.labels, ax=ax)

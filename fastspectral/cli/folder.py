@@ -1,0 +1,189 @@
+"""`fastspectral points` on a folder of Parquet files, which no process holds all of."""
+
+import logging
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import dask
+import dask.array as da
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+from distributed import Client, LocalCluster
+
+from fastspectral.cli.destination import whole_file
+from fastspectral.cli.features import choose_columns, feature_matrix
+from fastspectral.cli.fitting import fit, report_clusters
+from fastspectral.cli.messages import InputError, counted, log
+from fastspectral.cli.numbers import Numbers
+from fastspectral.cli.output import is_parquet, result_frame, row_numbers
+from fastspectral.cli.picture import panels
+from fastspectral.cli.table import Table, from_frame
+
+# Larger blocks cost less scheduling, and smaller ones less of a worker's memory.
+_BLOCK_BYTES = 2**25
+# Rows from which the columns are judged, and rows in the picture.
+_SAMPLE_ROWS = 100_000
+
+
+class _Block(NamedTuple):
+    """Consecutive row groups of one file."""
+
+    path: Path
+    groups: list[int]
+    first: int  # its first row in that file, from 0
+    rows: int
+
+    def read(self, names: list[str] | None) -> Table:
+        with pq.ParquetFile(self.path) as file:
+            part = file.read_row_groups(self.groups, names, use_threads=False)
+        return from_frame(
+            pl.DataFrame(part if names is None else part.select(names)), self.first + 1
+        )
+
+
+def run(options: Namespace) -> None:
+    if not is_parquet(options.output):
+        raise InputError("The labels of a folder are written as Parquet. Pass -o labels.parquet.")
+    if options.skip_incomplete:
+        raise InputError("--skip-incomplete is not for a folder. Remove those rows first.")
+    blocks = _blocks(Path(options.file).resolve())
+    features, named, example = _columns(blocks, options)
+    X = da.concatenate([_lazy(block, features, example, options) for block in blocks])
+    with _client(options):
+        log.info("clustering %s of %s", counted(len(X), "row"), counted(X.shape[1], "feature"))
+        if options.standardize:
+            mean, spread = dask.compute(X.mean(0, dtype=float), X.std(0, dtype=float))
+            X = ((X - mean) / np.where(spread > 0, spread, 1)).astype(X.dtype)
+        model = fit(X, options)
+        # A few bytes a row stay on the cluster, and come here a block at a time.
+        results = dask.persist(model.labels_, *([model.confidence_] if options.confidence else []))
+        sizes = _write(blocks, named, results, options.output)
+        report_clusters(sizes, options)
+        if options.plot:
+            from fastspectral import plot
+
+            step = len(X) // _SAMPLE_ROWS + 1
+            with panels(options.plot, 1, 2) as (left, right):
+                points, labels = dask.compute(X[::step], results[0][::step])
+                plot.clusters(points, labels, ax=left)
+                plot.spectrum(model, ax=right)
+
+
+def _files(folder: Path) -> list[Path]:
+    """In natural order, part-2 before part-10, without the writers' hidden and summary files."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if is_parquet(path.name)
+        and path.is_file()
+        and not any(part[0] in "._" for part in path.relative_to(folder).parts)
+    ]
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def _blocks(folder: Path) -> list[_Block]:
+    blocks: list[_Block] = []
+    for path in _files(folder):
+        with _naming(path):
+            metadata = pq.read_metadata(path)
+        first, size = 0, _BLOCK_BYTES
+        for number in range(metadata.num_row_groups):
+            group = metadata.row_group(number)
+            if not group.num_rows:
+                continue
+            if size + group.total_byte_size >= _BLOCK_BYTES:
+                blocks.append(_Block(path, [], first, 0))
+                size = 0
+            last = blocks[-1]
+            blocks[-1] = last._replace(
+                groups=[*last.groups, number], rows=last.rows + group.num_rows
+            )
+            first, size = first + group.num_rows, size + group.total_byte_size
+    if not blocks:
+        raise InputError("It has no .parquet file with any rows. Name a file, or another folder.")
+    return blocks
+
+
+def _columns(blocks: list[_Block], options: Namespace) -> tuple[list[str], str | None, np.ndarray]:
+    """The features' names, the id's, and a row like those of X, judged from the first rows."""
+    with _naming(blocks[0].path), pq.ParquetFile(blocks[0].path) as file:
+        table = from_frame(pl.DataFrame(next(file.iter_batches(_SAMPLE_ROWS))))
+        numbers = Numbers(table, options.decimal)
+        features, named = choose_columns(table, numbers, options)
+        example = feature_matrix(table, numbers, features, False)[:1].copy()
+    names = [table.names[i] for i in features]
+    id_name = None if named is None else table.names[named]
+    for path in dict.fromkeys(block.path for block in blocks):
+        if lacking := {*names, id_name} - {*pq.read_schema(path).names, None}:
+            raise InputError(f"{path.name} has no column {lacking.pop()!r}. Choose with --columns.")
+    return names, id_name, example
+
+
+def _lazy(block: _Block, features: list[str], example: np.ndarray, options: Namespace) -> da.Array:
+    read = dask.delayed(_features_of)(
+        dask.delayed(block, traverse=False), features, example, options.decimal
+    )
+    return da.from_delayed(read, (block.rows, example.shape[1]), meta=example[:0])
+
+
+def _features_of(
+    block: _Block, features: list[str], example: np.ndarray, decimal: str | None
+) -> np.ndarray:
+    with _naming(block.path):
+        table = block.read(features)
+        X = feature_matrix(table, Numbers(table, decimal), list(range(len(features))), False)
+        if X.shape[1] != example.shape[1]:
+            raise InputError(f"It has {X.shape[1]} features, but the first has {example.shape[1]}.")
+    return np.ascontiguousarray(X, example.dtype)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, ValueError) as error:
+        raise InputError(f"{path.parent.name}/{path.name}: {error}") from None
+
+
+@contextmanager
+def _client(options: Namespace) -> Iterator[None]:
+    with ExitStack() as running:
+        address = options.scheduler
+        if address is None:
+            # A worker's failure reaches the user as one line, so its own log would repeat it.
+            cluster = LocalCluster(
+                n_workers=options.jobs, threads_per_worker=1, host="127.0.0.1",
+                dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )  # fmt: skip
+            address = running.enter_context(cluster)
+        try:
+            running.enter_context(Client(address))
+        except OSError as error:
+            raise InputError(f"--scheduler: {error}. Check the address.") from None
+        yield
+
+
+def _write(
+    blocks: list[_Block], named: str | None, results: tuple[da.Array, ...], name: str
+) -> np.ndarray:
+    """Write one file in input order, and give the clusters' sizes."""
+    counts, start, writer = [], 0, None
+    with whole_file(name) as stream, ExitStack() as closing:
+        for number, block in enumerate(blocks):
+            values = dask.compute(*(result.blocks[number] for result in results))
+            stop = start + block.rows
+            ids = row_numbers(start, stop) if named is None else block.read([named]).columns[0]
+            part = result_frame(ids, *(pl.Series(each.round(4)) for each in values)).to_arrow()
+            writer = writer or closing.enter_context(pq.ParquetWriter(stream, part.schema))
+            writer.write_table(part.cast(writer.schema))
+            counts.append(np.bincount(values[0]))
+            start = stop
+    log.info("wrote %s to %s", counted(start, "row"), name)
+    return np.array([sum(column) for column in zip_longest(*counts, fillvalue=0)])
