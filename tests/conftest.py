@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import make_blobs, make_moons
+from threadpoolctl import threadpool_limits
 
 # The fixtures only set constants, so examples may share them. The first example may compile.
 settings.register_profile(
@@ -45,6 +46,13 @@ PATHS = {
     "blocked_kernel": {"graph.gaussian._MOST_STORED": 0},
     "coreset": {"labels.kmeans._RESTART_ROWS": 100},
 }
+
+
+@pytest.fixture(autouse=True, scope="session")
+def serial_libraries():
+    """On a busy machine, the reference's small products spend their time waiting for threads."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
