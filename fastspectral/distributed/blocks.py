@@ -23,7 +23,7 @@ _LARGE_GRAPH = "distributed.admin.large-graph-warning-threshold"
 
 def as_array(X: Any) -> da.Array:
     """A Dask array or dataframe as a 2-D array whose number of columns is known."""
-    if hasattr(X, "columns"):
+    if hasattr(X, "columns") and X.ndim == 2:
         X = _numbers_of(X)
     if not isinstance(X, da.Array) or X.ndim != 2:
         found = f"a {X.ndim}-D {type(X).__name__}" if hasattr(X, "ndim") else type(X).__name__
@@ -40,8 +40,12 @@ def _numbers_of(frame: Any) -> da.Array:
         raise ValueError(f"X must hold numbers, but the columns {others} do not. Drop them.")
     plain = [getattr(dtype, "numpy_dtype", dtype) for dtype in frame.dtypes]
     dtype = np.float32 if all(np.can_cast(each, np.float32) for each in plain) else np.float64
-    meta = np.empty((0, len(plain)), dtype)
-    return frame.map_partitions(_to_numpy, dtype, meta=meta, enforce_metadata=False)
+    # Simplifying reads only the wanted columns. Optimising would also merge Parquet partitions,
+    # and the labels would no longer line up with them.
+    partitions = frame.simplify().to_delayed(optimize_graph=False)
+    convert, shape = dask.delayed(_to_numpy, pure=True), (np.nan, len(plain))
+    parts = [da.from_delayed(convert(partition, dtype), shape, dtype) for partition in partitions]
+    return da.concatenate(parts)
 
 
 def _to_numpy(partition: Any, dtype: type) -> np.ndarray:
@@ -104,7 +108,7 @@ def map_rows(
     An argument that is a Dask array arrives as its matching block. `first_row` is NaN after a
     block of unknown size.
     """
-    firsts = da.from_array(np.cumsum([0, *X.chunks[0][:-1]]), chunks=1)
+    spans = np.column_stack([np.cumsum([0, *X.chunks[0][:-1]]), X.chunks[0]])
     indexed = [
         item
         for argument in arguments
@@ -112,7 +116,7 @@ def map_rows(
     ]
     return da.blockwise(
         _on_block, "i" if columns is None else "ik",
-        function, None, X, "ij", firsts, "i", *indexed,
+        function, None, X, "ij", da.from_array(spans, chunks=(1, 2)), "il", *indexed,
         new_axes={} if columns is None else {"k": columns},
         adjust_chunks={"i": X.chunks[0]},
         align_arrays=False,
@@ -121,12 +125,18 @@ def map_rows(
     )  # fmt: skip
 
 
-def _on_block(function: Callable[..., Any], pieces: list, first: Any, *arguments: Any) -> Any:
+def _on_block(function: Callable[..., Any], pieces: list, span: list, *arguments: Any) -> Any:
     if len(pieces) > 1:
         pieces = [sp.hstack(pieces) if sp.issparse(pieces[0]) else np.hstack(pieces)]
     rows = sp.csr_array(pieces[0]) if sp.issparse(pieces[0]) else pieces[0]
+    first_row, declared = span[0][0]
+    if rows.shape[0] != declared and not np.isnan(declared):
+        raise ValueError(
+            f"A block of X has {rows.shape[0]} rows where the array declares {declared:.0f}. Give "
+            "the true chunk sizes, and make sure that X is the same each time it is computed."
+        )
     with threads(1):  # Dask runs one task on each core
-        return function(rows, first[0], *arguments)
+        return function(rows, first_row, *arguments)
 
 
 def gather(function: Callable[..., Any], X: da.Array, *arguments: Any) -> list[Any]:

@@ -1,8 +1,8 @@
 """How far a row lies from the bulk of the data, and how much that raises its chance to be drawn.
 
-With r(x) the distance from x to its fourth nearest landmark l, remoteness is log(r(x) / r(l)).
-It is near 0 wherever the landmarks cover the data, be it dense or sparse there, and large in a
-separate cluster that is too small to hold four of them.
+With r(x) the distance from x to its fourth nearest landmark, remoteness is the log of r(x) over
+the least r of those four. It is small wherever the landmarks cover the data, be it dense or sparse
+there, and large in a separate cluster that is too small to hold four of them.
 """
 
 from typing import Any, NamedTuple
@@ -23,12 +23,14 @@ _RANK = 4
 _LANDMARKS_IN_TREE, _LANDMARKS_SCANNED, _TREE_FEATURES = 8192, 1024, 5
 # Standard deviations of remoteness that earn no boost. Fewer would distort the bulk's density.
 _ORDINARY = 3.0
+# Past the threshold, the log of the boost grows by this for each standard deviation. A step in
+# the sample's density could pass for a border between clusters.
+_STEEPNESS = 2.0
 _SMALLEST_SPREAD = 0.01  # on a lattice, most rows are exactly as remote as each other
 
 
 class Landmarks(NamedTuple):
-    """`radii` holds each landmark's own r. A boost starts at `threshold`, and grows by e for each
-    `spread` of remoteness beyond it."""
+    """`radii` holds each landmark's own r. `spread` is the standard deviation of remoteness."""
 
     space: Space
     search: Index
@@ -39,12 +41,12 @@ class Landmarks(NamedTuple):
     def remoteness(self, rows: Any) -> np.ndarray:
         placed, empty = self.space.place(rows)
         gaps, indices = neighbors.neighbors_of(self.search, placed, _RANK, self.space)
-        remoteness = _log(gaps[:, -1]) - _log(self.radii[indices[:, -1]])
+        remoteness = _log(gaps[:, -1]) - _log(self.radii[indices].min(axis=1))
         remoteness[empty] = 0
         return remoteness
 
     def boosts(self, remoteness: np.ndarray) -> np.ndarray:
-        excess = (remoteness - self.threshold) / self.spread
+        excess = _STEEPNESS * (remoteness - self.threshold) / self.spread
         return np.exp(excess.clip(0, np.log(LARGEST_BOOST)))
 
 

@@ -190,7 +190,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         with threads(self.n_jobs):
             return self._vote(self._check_input(X, reset=False)[0])
 
-    def recut(self, k: int) -> np.ndarray:
+    def recut(self, k: int) -> Any:
         """Labels for k clusters from the fitted graph. The model itself does not change."""
         check_is_fitted(self)
         if fitted_on_dask(self):
