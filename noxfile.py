@@ -7,9 +7,10 @@ from pathlib import Path
 
 import nox
 
-nox.needs_version = ">=2025.2.9"
+nox.needs_version = ">=2025.10.14"
 nox.options.sessions = ["tests", "lint", "types", "docs"]
 nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.download_python = "never"
 nox.options.reuse_existing_virtualenvs = True
 nox.options.error_on_missing_interpreters = True
 
@@ -80,7 +81,7 @@ def wheel(session: nox.Session) -> None:
 @nox.session(python=NEWER_PYTHON, reuse_venv=False)
 def newest(session: nox.Session) -> None:
     """Run the tests against the newest scikit-learn, under a newer Python."""
-    session.install("--upgrade", "scikit-learn", ".[all]", *group("test"))
+    session.install("--upgrade", "scikit-learn", "-e", ".[all]", *group("test"))
     session.run("python", "-c", "import sklearn; print('scikit-learn', sklearn.__version__)")
     session.run("pytest", *session.posargs)
 
