@@ -70,11 +70,25 @@ def test_far_outliers_take_no_cluster(size, far, spacing):
     assert adjusted_rand_score(y, cluster(X, 3)[:6000]) >= 0.98
 
 
+@pytest.mark.parametrize("sizes", [[3000, 300, 100], [6000, 300, 100], [20_000, 200, 200]])
+@pytest.mark.parametrize("k", [3, "auto"])
+def test_small_distant_clusters_win_over_slices_of_one_blob(sizes, k):
+    X, y = make_blobs(sizes, centers=30 * np.eye(3, 2), random_state=0)
+    assert adjusted_rand_score(y, cluster(X, k)) == 1
+
+
 @pytest.mark.parametrize("jitter", [0, 1e-9])
-def test_repeated_rows_still_give_the_blobs(jitter):
-    X, y = make_blobs(60, centers=12 * np.eye(3, 2), random_state=0)
-    labels = cluster(X.repeat(25, axis=0) + jitter * noise(1500, 2), 3)
-    assert adjusted_rand_score(y.repeat(25), labels) == 1
+@pytest.mark.parametrize(("n", "spacing", "least"), [(60, 12, 1), (600, 6, 0.95)])
+def test_repeated_rows_still_give_the_blobs(jitter, n, spacing, least):
+    X, y = make_blobs(n, centers=spacing * np.eye(3, 2), random_state=0)
+    labels = cluster(X.repeat(25, axis=0) + jitter * noise(25 * n, 2), 3)
+    assert adjusted_rand_score(y.repeat(25), labels) >= least
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_largest_number_as_a_fill_value_spoils_no_other_row(blobs, dtype):
+    X = np.r_[blobs[0], [[np.finfo(dtype).max, 0]]].astype(dtype)
+    assert_array_equal(cluster(X, 3)[:-1], blobs[1])
 
 
 @each_assignment
@@ -117,7 +131,9 @@ class TestWeights:
         weights = np.arange(600) % 2
         assert adjusted_rand_score(blobs[1], cluster(blobs[0], 3, weights, **parameters)) == 1
 
-    @pytest.mark.parametrize("unit", [1e-200, 1e200])
+    @pytest.mark.parametrize(
+        "unit", [2.0**-700, 2.0**700, 2.0**1020], ids=["tiny", "huge", "overflowing"]
+    )
     def test_their_unit_does_not_matter(self, touching_blobs, parameters, unit):
         X, weights = touching_blobs[0], 1 + np.arange(1200) % 3
         expected = cluster(X, 3, weights, **parameters)

@@ -89,6 +89,13 @@ class TestKernelsThatAreNeverStored:
         assert_reference_spectrum(model, X)
 
 
+@each_form
+@pytest.mark.parametrize("gamma", [1e-3, 1e-5, 1e-8])
+def test_a_kernel_far_wider_than_the_data_still_finds_the_blobs(path, blobs, gamma):
+    model = SpectralClustering(3, gamma=gamma, random_state=0)
+    assert adjusted_rand_score(blobs[1], model.fit_predict(blobs[0])) == 1
+
+
 def test_a_wide_kernel_on_many_points_finds_the_moons():
     X, y = make_moons(20_000, noise=0.05, random_state=0)
     assert (

@@ -117,6 +117,14 @@ def test_changing_the_fitted_attributes_changes_no_prediction(blobs):
     assert_array_equal(model.predict(blobs[0]), blobs[1])
 
 
+def test_a_failed_refit_does_not_let_rows_of_another_width_in(blobs):
+    model = SpectralClustering(3, random_state=0).fit(blobs[0])
+    with pytest.raises(ValueError, match="n_clusters"):
+        model.fit(np.ones((2, 5)))
+    with pytest.raises(ValueError, match="features|not fitted"):
+        model.predict(np.ones((2, 5)))
+
+
 def test_a_float32_model_keeps_its_points_in_float32(sheet):
     X = sheet(500, 300).astype(np.float32)
     assert len(pickle.dumps(SpectralClustering(2, random_state=0).fit(X))) < 1.5 * X.nbytes
