@@ -56,8 +56,12 @@ def features(X: Any, name: str = "X") -> tuple[Any, float]:
 
     float32 stays, and so does the memory: types that float32 holds exactly become float32.
     """
+    if np.ma.is_masked(X):
+        X = X.astype(np.float64).filled(np.nan)
     if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    if X.dtype == object:
+        X = X.astype(np.float64)  # None becomes NaN
     if X.shape[0] > _MOST_ROWS:
         raise ValueError(f"{name} has {X.shape[0]:,} rows, and the limit is {_MOST_ROWS:,}.")
     if X.dtype.kind not in "biuf":

@@ -53,8 +53,9 @@ def local_scaling_graph(
 
     With sᵢ the root mean square distance from i to its neighbours,
 
-        wᵢⱼ = exp(-min(dᵢⱼ² / min(sᵢ, sⱼ)², 9)) · clip(median(s) / max(sᵢ, sⱼ), 0.01, 2).
+        wᵢⱼ = exp(-min(dᵢⱼ² / min(sᵢ, sⱼ)², 9)) · clip(median(s) / max(sᵢ, sⱼ), 0.01, 2),
 
+    times 0.3 if only one end chose the edge.
     Under "cosine" and "correlation", d is the chord between the unit rows.
     """
     apart = distances(X, metric)
@@ -63,7 +64,8 @@ def local_scaling_graph(
     spread = np.take_along_axis(squares, indices, axis=1).mean(axis=1)
     closeness = np.exp(-np.minimum(squares / np.minimum.outer(spread, spread), 9))
     density = np.sqrt(np.median(spread) / np.maximum.outer(spread, spread)).clip(0.01, 2)
-    return (knn_graph(X, n_neighbors, metric=metric) > 0) * closeness * density
+    chosen = knn_graph(X, n_neighbors, metric=metric)
+    return np.where(chosen == 0.5, 0.3, chosen) * closeness * density
 
 
 def rbf_graph(X: ArrayLike, gamma: float) -> np.ndarray:

@@ -39,7 +39,7 @@ PATHS = {
         "eigen.solve._CHEAP_FACTOR": 0,
         "eigen.solve._WORTHWHILE_FACTOR": 0,
         "eigen.multilevel._COARSEST": 30,
-        "estimators.partition._SURVEY_SIZE": 300,
+        "estimators.survey._SIZE": 300,
     },
     "no_factor": {"eigen.arpack._MOST_FACTOR_WORK": 0},
     "low_rank": {"graph.gaussian._CHEAP_TO_STORE": 0, "graph.lowrank._SAMPLE": 300},

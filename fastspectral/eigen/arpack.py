@@ -68,14 +68,18 @@ def arpack_pairs(
     inverts = work <= _MOST_FACTOR_WORK
     # Under the smallest eigenvalue that a path could have, yet far above rounding.
     shift = L.norm() * float(np.clip(1 / L.n**2, 1e-12, 1e-9))
-    operator = _shifted_solver(L, shift, work) if inverts else _flipped(L)
+    unscaled, norm = _shifted_solver(L, shift, work) if inverts else _flipped(L), L.norm()
+
+    def operator(v: np.ndarray) -> np.ndarray:  # of order one, since ARPACK has absolute floors
+        return unscaled(v) * norm if inverts else unscaled(v) / norm
+
     # Without inversion, ARPACK's tolerance is relative to the norm, not to our tiny eigenvalues.
     tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
     known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.count - nulls.shape[1]
 
     def lowest(count: int, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = _largest(operator, np.hstack([known, found]), count, tolerance, rng)
-        return (1 / values - shift if inverts else L.norm() - values).clip(0), vectors
+        return (norm / values - shift if inverts else norm * (1 - values)).clip(0), vectors
 
     try:
         values, vectors = lowest(wanted, known[:, :0])

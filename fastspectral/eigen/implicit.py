@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastspectral._threads import over_rows
-from fastspectral.eigen.lobpcg import Estimate, Goal, lobpcg
+from fastspectral.eigen.lobpcg import Estimate, Goal, lobpcg, noise
 from fastspectral.eigen.multilevel import Multigrid, coarsest_inverse, multilevel_pairs
 from fastspectral.graph import Hierarchy, Laplacian, LowRankKernel, block_width
 
@@ -45,9 +45,10 @@ class _Woodbury(_Implicit):
 
     def start(self, columns: int, rng: np.random.Generator) -> np.ndarray:
         usable = min(columns, int((self.gains > 1e-6).sum()))
-        X = rng.standard_normal((self.L.n, columns))
-        X[:, :usable] = self.reach * self.L.W.expand(self.modes[:, :usable])
-        return X
+        guesses = self.reach * self.L.W.expand(
+            self.modes[:, :usable] / np.sqrt(self.gains[:usable])
+        )
+        return np.hstack([guesses, noise(self.mass, columns - usable, rng)])
 
     def precondition(self, residual: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
         inner = self.modes.T @ self.L.W.project(self.reach * residual)
@@ -58,12 +59,12 @@ class _Woodbury(_Implicit):
 class _Sketched(_Implicit):
     """A sparse sketch has nearly the same spectrum, so its V-cycle preconditions the kernel."""
 
-    def __init__(self, L: Laplacian) -> None:
+    def __init__(self, L: Laplacian, count: int) -> None:
         super().__init__(L)
         sketch = L.W.sketch()
-        leak = 1e-9 * L.degrees + (L.leak if len(L.leak) else 0)  # the sketch may fall apart
+        leak = 1e-14 * L.degrees + (L.leak if len(L.leak) else 0)  # the sketch may fall apart
         self.hierarchy = Hierarchy(Laplacian(sketch, sketch.degrees() + leak, leak, L.mass))
-        cycle = Multigrid(self.hierarchy, 0, np.float64, coarsest_inverse(self.hierarchy))
+        cycle = Multigrid(self.hierarchy, 0, np.float64, coarsest_inverse(self.hierarchy, count))
         self.precondition = cycle.precondition
 
     def start(self, columns: int, rng: np.random.Generator) -> np.ndarray:
@@ -74,10 +75,10 @@ class _Sketched(_Implicit):
 def implicit_pairs(
     L: Laplacian, goal: Goal, nulls: np.ndarray, rng: np.random.Generator
 ) -> Estimate:
-    system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L)
+    system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L, goal.count)
     X = system.start(block_width(goal.count + 3), rng)
     if nulls.shape[1]:  # the constant replaces the column that is most like it
         likeness = abs(L.mass @ X) / np.sqrt(L.mass @ X**2)
         X[:, likeness.argmax()] = X[:, 0]
         X[:, :1] = nulls
-    return lobpcg(system, X, nulls.shape[1], goal)
+    return lobpcg(system, X, nulls.shape[1], goal, rng)

@@ -1,6 +1,5 @@
 """Block LOBPCG (Knyazev, 2001) for Lu = λMu, holding five blocks and no more."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ from fastspectral.eigen.blocks import combine, inner_products
 
 # Products among the old blocks are updated, not measured, so rounding builds up between restarts.
 _RESTART = 12
+_REPAIRS = 4
 # Below this tolerance, eigenvalues settle long before their vectors, so residuals decide.
 RESIDUAL_TOLERANCE = 1e-3
 
@@ -32,14 +32,13 @@ class System(Protocol):
 class Goal(NamedTuple):
     """The first `count` eigenvalues, each within `tolerance` of the largest of them.
 
-    `norm` bounds the spectrum, and `base` lies under it: only the rise from there is informative.
+    `norm` bounds the spectrum.
     """
 
     count: int
     tolerance: float
     norm: float
     steps: int
-    base: float = 0.0
 
 
 class Estimate(NamedTuple):
@@ -48,21 +47,19 @@ class Estimate(NamedTuple):
     converged: bool
 
 
-def lobpcg(system: System, X: np.ndarray, nulls: int, goal: Goal) -> Estimate:
+def lobpcg(
+    system: System, X: np.ndarray, nulls: int, goal: Goal, rng: np.random.Generator
+) -> Estimate:
     """Improve the block X, overwriting it. Its first `nulls` columns are exact and stay so."""
     columns, eps = X.shape[1], float(np.finfo(X.dtype).eps)
     R, W, P, spare = (np.empty_like(X) for _ in range(4))
-    ritz: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-    ritz = lambda grams: _rayleigh_ritz(grams, columns, nulls, eps)  # noqa: E731
-    last_drop = np.inf
+    last_drops = None
     for step in range(goal.steps):
+        report(f"step {step + 1} on {len(X):,} vertices")
         if step % _RESTART == 0:
-            system.apply(X, R)
-            grams = _symmetric(inner_products([X], X, R, system.mass))
-            values, weights = ritz(grams)
+            values, weights, grams = _measured(system, X, R, nulls, rng)
             combine([X], weights, spare, P)
             X, spare, grams, old = spare, X, weights.T @ grams @ weights, []
-        report(f"step {step + 1} on {len(X):,} vertices")
         system.residual(X, values, R)
         if goal.tolerance < RESIDUAL_TOLERANCE and _residuals_pass(R, system.mass, values, goal):
             return Estimate(values, X, True)
@@ -70,22 +67,56 @@ def lobpcg(system: System, X: np.ndarray, nulls: int, goal: Goal) -> Estimate:
         system.apply(W, R)
         blocks = [X, *old, W]
         grams = _bordered(grams, inner_products(blocks, W, R, system.mass))
-        previous, (values, weights) = values, ritz(grams)
+        previous, (values, weights) = values, _rayleigh_ritz(grams, columns, nulls, eps)
         combine(blocks, weights, spare, R)
         X, P, spare, R = spare, R, X, P
         both = np.hstack([weights, weights])
         both[:columns, columns:] = 0
         grams, old = both.T @ grams @ both, [P]
-
-        # Falls shrink about geometrically, so the last two say how much is still to come.
-        drop = float((previous - values)[: goal.count].max())
-        rate = min(max(drop / last_drop, 0.3), 0.95) if step else 0.95
-        allowed = goal.tolerance * (values[goal.count - 1] - goal.base) + 30 * eps**2 * goal.norm
-        allowed += 1e-17 * goal.norm
-        if goal.tolerance >= RESIDUAL_TOLERANCE and drop * rate / (1 - rate) <= 0.4 * allowed:
+        drops = (previous - values).clip(0)
+        if goal.tolerance >= RESIDUAL_TOLERANCE and _values_settled(
+            values, drops, last_drops, goal, eps
+        ):
             return Estimate(values, X, True)
-        last_drop = max(drop, 1e-300)
+        last_drops = drops
     return Estimate(values, X, False)
+
+
+def _measured(
+    system: System, X: np.ndarray, image: np.ndarray, nulls: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The Ritz values, Ritz weights and Gram matrices of X, after it is made of full rank."""
+    eps, columns = float(np.finfo(X.dtype).eps), X.shape[1]
+    for attempt in range(_REPAIRS, -1, -1):
+        system.apply(X, image)
+        grams = _symmetric(inner_products([X], X, image, system.mass))
+        values, weights = _rayleigh_ritz(grams, columns, nulls, eps)
+        missing = ~weights.any(axis=0)
+        if not missing.any() or not attempt:
+            break
+        X[:] = X @ weights
+        X[:, missing] = noise(system.mass, int(missing.sum()), rng)
+    return values, weights, grams
+
+
+def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
+    """Random vectors of about unit length, with as much of it on light vertices as on heavy ones."""
+    scales = np.sqrt(12 / len(mass) / np.maximum(mass, 1e-12 * mass.max()))[:, None]
+    return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
+
+
+def _values_settled(
+    values: np.ndarray, drops: np.ndarray, last_drops: np.ndarray | None, goal: Goal, eps: float
+) -> bool:
+    """Falls shrink about geometrically, so the last two say how much is still to come."""
+    wanted = slice(goal.count)
+    # No value settles faster than its distance from the end of the block allows.
+    rates = np.maximum((values[wanted] / max(values[-1], 1e-300)), 0.2)
+    if last_drops is not None:
+        rates = np.maximum(rates, drops[wanted] / (last_drops[wanted] + 1e-300))
+    rates = rates.clip(0.9 if last_drops is None else 0, 0.92)
+    allowed = goal.tolerance * values[goal.count - 1] + (30 * eps**2 + 1e-17) * goal.norm
+    return bool((drops[wanted] * rates / (1 - rates)).max() <= 0.5 * allowed)
 
 
 def _residuals_pass(R: np.ndarray, mass: np.ndarray, values: np.ndarray, goal: Goal) -> bool:
@@ -116,11 +147,10 @@ def _rayleigh_ritz(
     # Take the null vectors out of all the others, then drop directions that rounding dominates.
     overlap = np.linalg.solve(mass[:nulls, :nulls], mass[:nulls, nulls:])
     lengths = np.sqrt(mass.diagonal()[nulls:].clip(0))
-    scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-150)
+    scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > eps)
     reduced = mass[nulls:, nulls:] - mass[nulls:, :nulls] @ overlap
     spread, axes = np.linalg.eigh(reduced * scale * scale[:, None])
-    kept = spread > 0.03 * np.sqrt(eps)
-    kept[nulls - columns :] = spread[nulls - columns :] > eps**2
+    kept = spread > np.sqrt(eps)
     basis = scale[:, None] * axes[:, kept] / np.sqrt(spread[kept])
     found, rotation = np.linalg.eigh(basis.T @ stiffness[nulls:, nulls:] @ basis)
     end = min(columns, nulls + len(found))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastspectral._arrays import take_rows
 from fastspectral.eigen.dense import dense_pairs, dense_symmetric_form, null_vectors
-from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal, lobpcg
+from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal, lobpcg, noise
 from fastspectral.graph import Hierarchy, block_width
 
 # Vertices at which a dense solve becomes cheaper than one more level.
@@ -16,6 +16,12 @@ _COARSEST = 120
 _OVERCORRECTION = float(os.environ.get("OC", 1.5))
 # Chebyshev steps before and after a coarse correction, and after carrying vectors up a level.
 _BEFORE, _AFTER, _LIFTING = eval(os.environ.get("SM", "2,2,4"))
+# The share of the largest wanted eigenvalue under which the preconditioner stops growing.
+_HELD_BACK = 0.02
+# Modes inside aggregates lie above this share of a level's typical degree over mass.
+_RIVALLED = 0.05
+# The length of the noise that seeds them. More finds them sooner, and takes longer to clean off.
+_SEED = 0.3
 # A level on the way up only prepares the next one's start.
 _PASSING_STEPS = int(os.environ.get("PS", 2))
 
@@ -23,22 +29,26 @@ _PASSING_STEPS = int(os.environ.get("PS", 2))
 class Multigrid:
     """One level of a hierarchy as a `System`, preconditioned by a V-cycle over those below."""
 
-    def __init__(self, hierarchy: Hierarchy, depth: int, dtype: Any, bottom: np.ndarray) -> None:
-        self._hierarchy, self._depth, self._dtype, self._bottom = hierarchy, depth, dtype, bottom
-        self._stencil = hierarchy.stencil(depth, dtype)
-        self.mass, self.apply = self._stencil.mass, self._stencil.apply
+    def __init__(
+        self, hierarchy: Hierarchy, depth: int, dtype: Any, bottom: np.ndarray, floor: float = 0.0
+    ) -> None:
+        """No vertex is corrected as if its own eigenvalue were under `floor`."""
+        levels = range(depth, max(depth + 1, hierarchy.depth_for(_COARSEST)))
+        self.stencils = [hierarchy.stencil(level, dtype).held_back(floor) for level in levels]
+        self._merges, self._bottom = hierarchy.merges[depth:], bottom
+        self.mass, self.apply = self.stencils[0].mass, self.stencils[0].apply
 
     def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-        self._stencil.step(x, out, values=values, scaled=False)
+        self.stencils[0].step(x, out, values=values, scaled=False)
 
     def precondition(self, residual: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
-        self._cycle(self._depth, residual, out, spare)
+        self._cycle(0, residual, out, spare)
 
     def _cycle(self, depth: int, rhs: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
         if len(rhs) == len(self._bottom):
             out[:] = self._bottom @ rhs
             return
-        stencil, merge = self._hierarchy.stencil(depth, self._dtype), self._hierarchy.merges[depth]
+        stencil, merge = self.stencils[depth], self._merges[depth]
         if (_BEFORE + _AFTER) % 2:
             out, spare = spare, out
         x, spare = stencil.smooth(out, spare, _BEFORE, rhs, from_zero=True)
@@ -50,13 +60,17 @@ class Multigrid:
         stencil.smooth(x, spare, _AFTER, rhs)
 
 
-def coarsest_inverse(hierarchy: Hierarchy) -> np.ndarray:
-    """The pseudo-inverse of the last level's Laplacian."""
+def coarsest_inverse(hierarchy: Hierarchy, count: int) -> np.ndarray:
+    """The last level's inverse, held back on the modes far under the `count`-th.
+
+    Those are in the block already, and in full they would drown the rest in their rounding.
+    """
     L = hierarchy.levels[hierarchy.depth_for(_COARSEST)]
     values, vectors = np.linalg.eigh(dense_symmetric_form(L))
     vectors /= np.sqrt(L.mass)[:, None]
-    kept = values > 1e-13 * values[-1]
-    return (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
+    floor = _HELD_BACK * values[:count][-1] + 1e-14 * values[-1]
+    gains = np.where(values > 1e-15 * values[-1], 1 / np.maximum(values, floor + 1e-300), 0)
+    return (vectors * gains) @ vectors.T
 
 
 def multilevel_pairs(
@@ -70,9 +84,9 @@ def multilevel_pairs(
     """The eigenpairs of level `depth`, from a `start` of (its depth, values, vectors) if any."""
     # Spare vectors keep a neighbour of the last wanted eigenvalue from slowing it down.
     columns = block_width(goal.count + 1 + goal.count // 12)
-    bottom = coarsest_inverse(hierarchy)
+    bottom = coarsest_inverse(hierarchy, goal.count)
     if start is None:
-        at = max(depth, hierarchy.depth_for(max(_COARSEST, 4 * columns), fewest=0))
+        at = max(depth, hierarchy.depth_for(max(_COARSEST, 4 * columns)))
         L = hierarchy.levels[at]
         known = null_vectors(L, hierarchy.components(at)[0], nulls)
         start = at, *dense_pairs(L, min(columns, L.n), known)
@@ -80,17 +94,22 @@ def multilevel_pairs(
     too_fine = 0 < values[: goal.count].max(initial=0) < 1e-10 * goal.norm
     dtype = np.float64 if too_fine or goal.tolerance < RESIDUAL_TOLERANCE else hierarchy.precision()
     guessed = min(X.shape[1], columns)
-    values = np.pad(values[:guessed], (0, columns - guessed))
-    X = np.pad(X[:, :guessed].astype(dtype), ((0, 0), (0, columns - guessed)))
+    values = np.r_[values, np.repeat(values[-1:], guessed), np.zeros(guessed)][:guessed]
+    X, given = np.zeros((len(X), columns), dtype), X
+    X[:, :guessed] = given[:, :guessed]
     for level in range(at - (at > depth), depth - 1, -1):
-        L, system = hierarchy.levels[level], Multigrid(hierarchy, level, dtype, bottom)
+        L = hierarchy.levels[level]
         if level < at:
             X = take_rows(X, hierarchy.merges[level].parents)
-        if guessed < columns:
-            X[:, guessed:] = rng.standard_normal((L.n, columns - guessed)) / np.sqrt(L.mass.sum())
-        X = hierarchy.stencil(level, dtype).smooth(X, np.empty_like(X), _LIFTING)[0]
-        steps = _PASSING_STEPS if guessed == columns else 20
-        passing = goal._replace(tolerance=0.05, steps=steps)
-        values, X, converged = lobpcg(system, X, nulls, goal if level == depth else passing)
-        guessed = columns
+        # Merging erases the modes inside aggregates. Where they could rival ours, give them a seed.
+        rivalled = _RIVALLED * L.degrees.sum() / L.mass.sum()
+        if (first := max(nulls, int(values.searchsorted(rivalled)))) < columns:
+            X[:, first:] += _SEED * noise(L.mass, columns - first, rng)
+        floor = _HELD_BACK**2 * values[: goal.count].max(initial=0)
+        system = Multigrid(hierarchy, level, dtype, bottom, floor)
+        X = system.stencils[0].smooth(X, np.empty_like(X), _LIFTING)[0]
+        passing = goal._replace(
+            tolerance=0.05, steps=_PASSING_STEPS if len(values) == columns else 20
+        )
+        values, X, converged = lobpcg(system, X, nulls, goal if level == depth else passing, rng)
     return Estimate(values, X, converged)

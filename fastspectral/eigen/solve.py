@@ -98,7 +98,7 @@ def solve(
 def warn_unless_converged(spectrum: Spectrum, tolerance: float) -> None:
     if not spectrum.converged:
         warnings.warn(
-            f"The eigenvalues did not reach eigen_tol={tolerance:g} in {_MOST_STEPS} steps, and the "
+            f"The eigenvalues did not reach eigen_tol={tolerance:g} in {_MOST_STEPS} steps, so the "
             "best estimates are used. Raise eigen_tol, or try eigen_solver='arpack'.",
             ConvergenceWarning,
             stacklevel=3,

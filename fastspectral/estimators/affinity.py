@@ -30,6 +30,8 @@ KERNELS = (
     "sigmoid",
 )
 ASIDE = -1
+# Beside the heaviest, a weight counts as at least this, so that products of weights stay in range.
+_LIGHTEST = 1e-30
 
 
 class Recipe(NamedTuple):
@@ -70,7 +72,7 @@ def build_graph(
     if recipe.affinity in PRECOMPUTED:
         with progress.stage("graph"):
             return _from_matrix(X, rows, weights, recipe)
-    space = Space.of(recipe.metric, largest)
+    space = Space.of(recipe.metric, largest, X)
     placed, empty = space.place(X)
     if len(empty):
         rows = np.setdiff1d(rows, empty, assume_unique=True)
@@ -103,7 +105,8 @@ def _vertices_of(rows: np.ndarray, n: int) -> np.ndarray:
 def _sizes(vertices: np.ndarray, count: int, weights: np.ndarray | None) -> np.ndarray | None:
     kept = vertices != ASIDE
     sizes = np.bincount(vertices[kept], None if weights is None else weights[kept], count)
-    return None if sizes.min() == sizes.max() else sizes / sizes.mean()
+    sizes = (sizes / sizes.max()).clip(_LIGHTEST)
+    return None if sizes.min() == 1 else sizes / sizes.mean()
 
 
 def _islands(
@@ -123,7 +126,8 @@ def _weighted(W: Any, sizes: np.ndarray | None) -> Any:
     if isinstance(W, KernelOperator):
         W.rescale(sizes)
         return W
-    return W._replace(weights=W.weights * (sizes[W.indices] * np.repeat(sizes, np.diff(W.indptr))))
+    pairs = sizes[W.indices] * np.repeat(sizes, np.diff(W.indptr))
+    return W._replace(weights=(W.weights * pairs).clip(1e-300))
 
 
 def _from_neighbors(
@@ -178,6 +182,8 @@ def _from_kernel(
         W: Any = graphs.checked_affinity(recipe.kernel(_subset(X, rows)), "the kernel's matrix")
         if W.n != len(rows):
             raise ValueError(f"The affinity callable gave {W.n} rows for {len(rows)} points.")
+        if recipe.affinity in ("rbf", "laplacian", "chi2"):
+            graphs.refuse_underflow(int((W.degrees() <= 1e-300).sum()), W.n, gamma)
         kept = _with_edges(W)
         W, rows = W if len(kept) == W.n else W.among(kept), rows[kept]
         index = neighbors.plain_index(_subset(points, kept), space)

@@ -12,7 +12,7 @@ from fastspectral import _validation as check
 from fastspectral._arrays import take_rows
 from fastspectral._progress import Progress
 from fastspectral._threads import threads
-from fastspectral.estimators.affinity import ASIDE
+from fastspectral.estimators.affinity import ASIDE, NEIGHBOR_GRAPHS
 from fastspectral.estimators.base import DEFAULT_NEIGHBORS, SpectralEstimator, is_dask
 from fastspectral.estimators.extension import vote
 from fastspectral.estimators.partition import Partition, partition
@@ -22,6 +22,8 @@ from fastspectral.estimators.per_row import (
     forget_dask_fit,
     require_dask_input,
 )
+from fastspectral.graph import Adjacency
+from fastspectral.neighbors import fingerprints, first_copies
 from fastspectral.labels import unit_rows
 
 _ASSIGNMENTS = ("auto", "kmeans", "cluster_qr", "discretize")
@@ -188,7 +190,10 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
 
             return distributed.predict(self, X)
         with threads(self.n_jobs):
-            return self._vote(self._check_input(X, reset=False)[0])
+            batches = self._leanings(self._check_input(X, reset=False)[0])
+            return np.concatenate(
+                [vote(batch, self._vertex_labels, self.n_clusters_) for batch in batches]
+            )
 
     def recut(self, k: int) -> Any:
         """Labels for k clusters from the fitted graph. The model itself does not change."""
@@ -202,8 +207,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if k == self.n_clusters_:
             return self.labels_.copy()
         with threads(self.n_jobs):
-            labels = self._per_row(self._partition(k, Progress(self.verbose)).labels)
-        return self._with_spare_rows(labels, k)
+            return self._row_labels(self._partition(k, Progress(self.verbose)).labels, k)
 
     def exemplars(self, n: int = 1) -> list[np.ndarray]:
         """For each cluster, the numbers of its n most typical rows: confident and well connected.
@@ -221,8 +225,11 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         rows, degrees = rows[vertices != ASIDE], graph.W.degrees()
         with threads(self.n_jobs):  # a neighbourhood's degree is a steadier density than a row's
             W = graph.W.to_scipy() if hasattr(graph.W, "to_scipy") else graph.W
-            density = np.sqrt(W @ degrees)
-        rows = rows[np.argsort(-density * self.confidence_[rows] ** 4, kind="stable")]
+            typical = np.sqrt(abs(W @ degrees)) * self.confidence_[rows] ** 4
+            if graph.index is not None:
+                distinct = first_copies(fingerprints(graph.index.points)) == np.arange(len(rows))
+                rows, typical = rows[distinct], typical[distinct]
+        rows = rows[np.argsort(-typical, kind="stable")]
         labels = self.labels_[rows]
         return [rows[labels == cluster][:n] for cluster in range(self.n_clusters_)]
 
@@ -266,10 +273,9 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         self._record(found.spectrum)
         self._vertex_labels, self.cluster_candidates_ = found.labels, found.candidates
         self.n_clusters_ = int(found.candidates[0])
-        labels, aside = self._per_row(found.labels), np.flatnonzero(self._graph.vertices == ASIDE)
-        if len(aside):
-            labels[aside] = self._vote(X[aside])
-        self.labels_ = self._with_spare_rows(labels, k or self.n_clusters_)
+        aside = np.flatnonzero(self._graph.vertices == ASIDE)
+        self._aside = [list(batch) for batch in self._leanings(X[aside])] if len(aside) else []
+        self.labels_ = self._row_labels(found.labels, k or self.n_clusters_)
         self.cluster_sizes_ = np.bincount(self.labels_)
         self.n_clusters_ = len(self.cluster_sizes_)
         self.confidence_ = self._per_row(found.confidence)
@@ -279,13 +285,16 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             vectors = unit_rows(vectors, min(columns, vectors.shape[1]), np.float64)
         self.embedding_ = self._signed_rows(vectors, columns)
 
-    def _with_spare_rows(self, labels: np.ndarray, k: int) -> np.ndarray:
-        """Where the graph has fewer than k vertices, rows set aside become clusters of one."""
-        count = self._graph.W.n
+    def _row_labels(self, vertex_labels: np.ndarray, k: int) -> np.ndarray:
+        """Rows set aside follow their neighbours, or make up clusters that the graph cannot."""
+        labels, count = self._per_row(vertex_labels), self._graph.W.n
+        if self._aside:
+            votes = [vote(Adjacency(*batch), vertex_labels, k) for batch in self._aside]
+            labels[self._graph.vertices == ASIDE] = np.concatenate(votes)
         if count < k:
-            spare = np.flatnonzero(self._graph.vertices == ASIDE)[: k - count]
-            if self.affinity_ in ("local_scaling", "nearest_neighbors"):
-                spare = spare[:0]  # these rows are empty or weightless, not isolated
+            # A neighbour graph sets aside only rows that are empty or weightless.
+            isolated = (self._graph.vertices == ASIDE) & (self.affinity_ not in NEIGHBOR_GRAPHS)
+            spare = np.flatnonzero(isolated)[: k - count]
             labels[spare] = count + np.arange(len(spare))
             if count + len(spare) < k:
                 warnings.warn(
@@ -295,12 +304,6 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
                     stacklevel=4,
                 )
         return labels
-
-    def _vote(self, X: Any) -> np.ndarray:
-        batches = self._leanings(X)
-        return np.concatenate(
-            [vote(batch, self._vertex_labels, self.n_clusters_) for batch in batches]
-        )
 
 
 def _within(k: Any, n: int) -> int:

@@ -36,8 +36,8 @@ def leanings(graph: Graph, X: Any, k: int, distances: bool) -> Iterator[Adjacenc
 
 def _by_search(graph: Any, X: Any, k: int) -> Adjacency:
     placed, empty = graph.space.place(X)
-    with np.errstate(over="ignore"):
-        placed = placed.astype(graph.index.points.dtype, copy=False)
+    if placed.dtype != (dtype := graph.index.points.dtype):
+        placed = (placed if sp.issparse(placed) else placed.clip(-1e30, 1e30)).astype(dtype)
     k = min(k, graph.W.n)
     gaps, indices = neighbors.neighbors_of(graph.index, placed, k, graph.space)
 

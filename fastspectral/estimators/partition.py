@@ -6,15 +6,11 @@ import numpy as np
 
 from fastspectral import labels as labelling
 from fastspectral._progress import Progress
-from fastspectral.eigen import DEFAULT_TOLERANCE, Spectrum, solve
+from fastspectral.eigen import Spectrum, solve
 from fastspectral.estimators.affinity import Graph
+from fastspectral.estimators.survey import Surveyor
 from fastspectral.graph import Adjacency, Hierarchy, Laplacian
 
-# Vertices in the coarse graph on which clusters are chosen: at most, and at least for each vector.
-_SURVEY_SIZE = 5000
-_SURVEY_SIZE_PER_VECTOR = 15
-# Where k is not known, components are judged small as if it were this.
-_PRESUMED_CLUSTERS = 10
 # Eigenvalues to report, at least, where k was chosen from them.
 _SHOWN_VALUES = 7
 
@@ -39,17 +35,6 @@ class Partition(NamedTuple):
     confidence: np.ndarray
     candidates: np.ndarray
     spectrum: Spectrum
-    mass: np.ndarray
-
-
-class Survey(NamedTuple):
-    """Many eigenpairs of a coarse level, less its dust; `kept` is None if it had none."""
-
-    L: Laplacian
-    sizes: np.ndarray
-    spectrum: Spectrum
-    depth: int
-    kept: np.ndarray | None
 
 
 def hierarchy_of(graph: Graph, method: Method) -> Hierarchy:
@@ -62,92 +47,26 @@ def partition(
 ) -> Partition:
     """Cut the graph into k clusters, or, if k is None, into the likeliest number up to `most`."""
     n, rng = graph.W.n, np.random.default_rng(method.seed)
+    guided = method.assign_labels == "auto" and isinstance(graph.W, Adjacency)
     with progress.stage("eigenpairs"):
-        hierarchy, survey, count = hierarchy_of(graph, method), None, 0
-        candidates = np.array([k])
+        hierarchy = hierarchy_of(graph, method)
+        surveyor, candidates, shown = Surveyor(graph, hierarchy, rng), np.array([k]), 0
         if k is None:
-            large = graph.islands.large(min(_PRESUMED_CLUSTERS, n))
-            survey = _survey(graph, hierarchy, large, most + 1, method, rng)
-            candidates = labelling.rank_counts(survey.spectrum.values, survey.L.norm())
-            k, count = int(candidates[0]), _SHOWN_VALUES
-        large = graph.islands.large(k)
-        guided = method.assign_labels == "auto" and isinstance(graph.W, Adjacency)
-        if guided and large.sum() < k:
-            survey = _survey(graph, hierarchy, large, labelling.vectors_wanted(k), method, rng)
-        count = min(n, max(count, k + 1, method.n_components or 0))
-        start = survey.spectrum if survey and survey.kept is None else None
-        spectrum = solve(hierarchy, 0, count, method.solver, method.tolerance, rng, start)
+            candidates, shown = surveyor.counts(most).ranked, _SHOWN_VALUES
+            k = int(candidates[0])
+        plan = surveyor.plan(k) if guided else None
+        count = min(n, max(shown, k + 1, method.n_components or 0))
+        spectrum = solve(hierarchy, 0, count, method.solver, method.tolerance, rng, surveyor.start)
     with progress.stage("labels"):
         if k == 1:
             labels, confidence = np.zeros(n, np.int32), np.ones(n)
-        elif guided:
-            labels, confidence = _guided(graph, hierarchy, survey, large, k, method, rng)
+        elif plan is not None:
+            labels, confidence = surveyor.labels(plan, spectrum, method.n_init)
         else:
             labels = _classical(spectrum.vectors, graph.sizes, k, method, rng)
-            confidence = labelling.read_shares(
-                labelling.diffuse(hierarchy, 0, labels, k), k, labels
-            )[1]
-    return Partition(labels, confidence, candidates, spectrum, hierarchy.levels[0].mass)
-
-
-def _survey(
-    graph: Graph,
-    hierarchy: Hierarchy,
-    large: np.ndarray,
-    count: int,
-    method: Method,
-    rng: np.random.Generator,
-) -> Survey:
-    depth = 0
-    if isinstance(graph.W, Adjacency):
-        depth = hierarchy.depth_for(_SURVEY_SIZE, fewest=_SURVEY_SIZE_PER_VECTOR * count)
-    L, fine_sizes = (
-        hierarchy.levels[depth],
-        np.ones(graph.W.n) if graph.sizes is None else graph.sizes,
-    )
-    sizes, kept, at = hierarchy.summed(fine_sizes, depth), None, depth
-    if not large.all():
-        kept = np.flatnonzero(
-            hierarchy.summed(fine_sizes * large[graph.islands.parts], depth) > sizes / 2
-        )
-        L, sizes = L.among(kept), sizes[kept]
-        hierarchy, at = Hierarchy(L), 0
-    spectrum = solve(hierarchy, at, min(count, L.n), "auto", DEFAULT_TOLERANCE, rng)
-    return Survey(L, sizes, spectrum, depth, kept)
-
-
-def _guided(
-    graph: Graph,
-    hierarchy: Hierarchy,
-    survey: Survey | None,
-    large: np.ndarray,
-    k: int,
-    method: Method,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    islands = graph.islands
-    if survey is None or large.sum() >= k:
-        labels = islands.grouped(large, k)[islands.parts]
-        confidence = np.ones(len(labels))
-    else:
-        found = labelling.guided_labels(
-            survey.L, survey.sizes, survey.spectrum.vectors, k, method.n_init, rng
-        )
-        coarse = np.full(hierarchy.levels[survey.depth].n, -1, np.int32)
-        coarse[slice(None) if survey.kept is None else survey.kept] = found
-        labels, confidence = labelling.read_shares(
-            labelling.diffuse(hierarchy, survey.depth, coarse, k), k
-        )
-        lost = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
-        if len(lost):  # diffusion swallowed a small cluster whole
-            undiffused = coarse[hierarchy.ancestors(survey.depth)]
-            labels = np.where(np.isin(undiffused, lost), undiffused, labels)
-    if not large.all():
-        dust = np.flatnonzero(~large[islands.parts])
-        anchors = islands.anchors(large)[islands.parts[dust]]
-        largest = np.bincount(np.delete(labels, dust)).argmax()
-        labels[dust], confidence[dust] = np.where(anchors < 0, largest, labels[anchors]), 0
-    return labelling.fill_empty(labels, k, -confidence), confidence
+            shares = labelling.diffuse(hierarchy, 0, labels, k)
+            confidence = labelling.read_shares(shares, k, labels)[1]
+    return Partition(labels, confidence, candidates, spectrum)
 
 
 def _classical(

@@ -2,7 +2,12 @@
 
 from fastspectral.graph.adjacency import Adjacency
 from fastspectral.graph.components import connected_components, frontier_sizes
-from fastspectral.graph.gaussian import automatic_gamma, gaussian_kernel, nearest_gaps
+from fastspectral.graph.gaussian import (
+    automatic_gamma,
+    gaussian_kernel,
+    nearest_gaps,
+    refuse_underflow,
+)
 from fastspectral.graph.hierarchy import Hierarchy, Merge, contract
 from fastspectral.graph.laplacian import LAPLACIANS, Laplacian, Stencil, block_width, lanes_of
 from fastspectral.graph.local_scaling import local_scaling_graph
@@ -40,5 +45,6 @@ __all__ = [
     "local_scaling_graph",
     "nearest_gaps",
     "rbf_graph",
+    "refuse_underflow",
     "warn_if_distances",
 ]

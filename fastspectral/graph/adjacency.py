@@ -60,6 +60,10 @@ class Adjacency(NamedTuple):
         W = self.to_scipy()[vertices][:, vertices]
         return Adjacency.from_rows(np.diff(W.indptr), W.indices, W.data)
 
+    def ordinary_weight(self) -> float:
+        sample = self.weights[:: len(self.weights) // 4000 + 1]
+        return float(sample.mean(dtype=np.float64)) if len(sample) else 1.0
+
     def degrees(self) -> np.ndarray:
         sums = np.empty(self.n)
         over_rows(_sum_rows, self.n, self.row_cost, self.indptr, self.weights, sums)

@@ -37,18 +37,22 @@ def automatic_gamma(points: np.ndarray, n_clusters: int) -> float:
     return float(np.log(10) / np.quantile(gaps[:, -1], 0.9))
 
 
+def refuse_underflow(lost: int, n: int, gamma: float) -> None:
+    """A few points that lose all their weights are outliers; many mean that gamma is wrong."""
+    if lost > max(_MOST_ISOLATED * n, min(2, n / 2)):
+        raise ValueError(
+            f"gamma={gamma:g} is too large for this data: all the weights of {lost:,} of the {n:,} "
+            "points underflow to zero. Lower it, or leave it out."
+        )
+
+
 def nearest_gaps(index: Index, gamma: float, shown: float) -> np.ndarray:
     """Each point's squared distance to the next. `shown` is gamma in the user's units."""
     if len(index.points) < 2:
         return np.zeros(len(index.points))
     gaps = own_neighbors(index, 1, _EUCLIDEAN).gaps[:, 0].astype(np.float64)
-    lost = float(np.mean(gamma * gaps > _UNDERFLOW))
-    if lost > _MOST_ISOLATED and lost * len(gaps) > min(2, len(gaps) / 2):
-        typical = gamma * float(np.quantile(gaps, 0.95))
-        raise ValueError(
-            f"gamma={shown:g} is too large for this data: {lost:.0%} of the points have all their "
-            f"weights underflow to zero. Try gamma={shown / typical:.1g} or less, or gamma='auto'."
-        )
+    lost = gaps > _UNDERFLOW / max(gamma, 1e-290)
+    refuse_underflow(int(lost.sum()), len(gaps), shown)
     return gaps
 
 

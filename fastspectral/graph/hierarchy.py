@@ -251,7 +251,7 @@ def _contract(
                 other = np.uintp(parents[np.uintp(indices[entry])])
                 coarse_indices[used] = other
                 used += np.uintp(sums[other] == 0)
-                sums[other] += weights[entry]
+                sums[other] += weights[entry] + 1e-308  # never zero again, so listed once
         sums[row] = 0
         for entry in range(first, used):
             other = np.uintp(coarse_indices[entry])

@@ -1,5 +1,6 @@
 """The eigenproblem (D + τI - W)u = λMu, and the one kernel that applies its left side."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +65,18 @@ class Stencil:
         self.leak, self.mass = L.leak.astype(dtype), L.mass.astype(dtype)
         self.gains = np.zeros(L.n, dtype)
         np.divide(1, L.degrees, out=self.gains, where=L.degrees > 1e-300, casting="unsafe")
+        self._loosest = 1.0 if L.mass is L.degrees else float((L.degrees / L.mass).min())
         self._none = np.empty((0, 0), dtype)
+
+    def held_back(self, floor: float) -> "Stencil":
+        """The same, but smoothing as if every degree were at least `floor` times the mass."""
+        if floor <= self._loosest:
+            return self
+        twin = copy.copy(self)
+        twin.gains = np.minimum(self.gains, 1 / (floor * self.mass.astype(np.float64))).astype(
+            self.mass.dtype
+        )
+        return twin
 
     def apply(self, x: np.ndarray, out: np.ndarray) -> None:
         """out = Lx"""

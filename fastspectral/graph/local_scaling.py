@@ -4,6 +4,7 @@
 
 The first factor cuts dense groups loose from sparse ones, and the second weakens the valleys
 between clusters, which an unweighted neighbour graph cannot see. Neither depends on the units.
+An edge that only one of its ends chose keeps 0.3 of that.
 """
 
 from typing import Any
@@ -18,6 +19,8 @@ from fastspectral.neighbors import Bridges, Lists
 
 # The density factor's range. A wider one lets the densest cluster outweigh all the others.
 _SPARSEST, _DENSEST = 0.01, 2.0
+# What is left of an edge that only one end chose. Such edges lead to hubs and across borders.
+_ONE_SIDED = 0.3
 # No edge is weaker than exp(-this), so that far outliers stay attached.
 _LARGEST_EXPONENT = 9.0
 # A bridge's weight, were it as short as an ordinary edge; it falls with length to a hundredth.
@@ -49,10 +52,10 @@ def local_scaling_graph(
     over_rows(measure, n, k)
     over_rows(weigh, n, 3 * k)
     if bridges is None:
-        return union_graph(lists.indices, weights, 1.0)
+        return union_graph(lists.indices, weights, _ONE_SIDED)
     lengths = np.sqrt((bridges.gaps if squared else bridges.gaps**2) / typical)
     weak = _BRIDGE_WEIGHT / np.clip(lengths, 1, 100)
-    return union_graph(lists.indices, weights, 1.0, (bridges.sources, bridges.targets, weak))
+    return union_graph(lists.indices, weights, _ONE_SIDED, (bridges.sources, bridges.targets, weak))
 
 
 @kernel

@@ -35,6 +35,9 @@ class KernelOperator(LinearOperator):
             self._degrees = (self @ np.ones(self.n)).clip(0)
         return self._degrees
 
+    def ordinary_weight(self) -> float:
+        return float(self.degrees().mean() / self.n)
+
     def arrays(self) -> dict[str, Any]:
         """The arguments that make this kernel again."""
         raise NotImplementedError

@@ -51,7 +51,9 @@ def _symmetric(W: Any, name: str) -> Any:
             return W
     mean = W / 2 + flipped / 2
     excess = abs(W - flipped) - _ROUNDING[W.dtype.char] * abs(mean)
-    if excess.max() > np.finfo(W.dtype).eps * abs(mean).max():
+    if excess.max() > np.finfo(W.dtype).eps * abs(Adjacency.from_scipy(mean).weights).max(
+        initial=0
+    ):
         warnings.warn(f"Since {name} is not symmetric, (W + W.T) / 2 is used.", stacklevel=2)
     return mean
 

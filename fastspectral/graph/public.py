@@ -84,7 +84,7 @@ def rbf_graph(
         raise ValueError(f"cutoff must be between 0 and 1, got {cutoff!r}.")
     with threads(n_jobs):
         X, largest = check.dense_features(X)
-        space = Space.of("euclidean", largest)
+        space = Space.of("euclidean", largest, X)
         tree, order = build_tree(space.place(X)[0])
         scaled = gamma / space.scale / space.scale
         nearest = gaussian.nearest_gaps(tree, scaled, gamma)

@@ -1,9 +1,9 @@
 """Eigenvectors in, clusters out."""
 
-from fastspectral.labels.count import rank_counts
+from fastspectral.labels.count import Counts, rank_counts
 from fastspectral.labels.cut import normalized_cut
 from fastspectral.labels.diffusion import diffuse, read_shares
-from fastspectral.labels.guided import guided_labels, vectors_wanted
+from fastspectral.labels.guided import Judge, guided_labels, vectors_wanted
 from fastspectral.labels.islands import Islands
 from fastspectral.labels.kmeans import (
     KMeansResult,
@@ -13,10 +13,13 @@ from fastspectral.labels.kmeans import (
     normalize_rows,
     unit_rows,
 )
+from fastspectral.labels.lifting import lift
 from fastspectral.labels.rotations import cluster_qr, discretize
 
 __all__ = [
+    "Counts",
     "Islands",
+    "Judge",
     "KMeansResult",
     "cluster_qr",
     "cluster_rows",
@@ -25,6 +28,7 @@ __all__ = [
     "fill_empty",
     "guided_labels",
     "kmeans",
+    "lift",
     "normalize_rows",
     "normalized_cut",
     "rank_counts",

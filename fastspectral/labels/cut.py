@@ -10,7 +10,7 @@ from fastspectral._jit import inline, kernel
 from fastspectral._threads import threads
 from fastspectral.graph import Adjacency, checked_affinity
 
-_CUT, _VOLUME, _SIZE = range(3)
+_CUT, _VOLUME, _SHARE = range(3)
 _SWEEPS = 12
 
 
@@ -40,50 +40,83 @@ def normalized_cut(W: Any, labels: Any) -> float:
     return float((links.data[leaving] / volumes[links.row[leaving]]).sum())
 
 
-class Objective(NamedTuple):
-    """Σ over clusters of (cut + floor) / volume · (1 + (small / size)²).
+class Prices(NamedTuple):
+    """A cluster costs (cut + floor) / volume · (1 + (tiny / share)²) + crowding · share².
 
-    The last factor is the wariness of tiny clusters, and `floor` keeps it in force where a
-    cluster's cut is nothing at all.
+    Its share is its part of all the points. `tiny` makes the cut wary of small clusters, `floor`
+    keeps that in force where nothing at all is cut, and `crowding` charges for large ones.
+    Regularisation ties each point faintly to all others, which adds leak · share · (1 - share) to
+    the cut.
     """
+
+    floor: float
+    leak: float
+    tiny: float
+    crowding: float
+
+    def total(self, totals: np.ndarray) -> float:
+        return _total(totals, tuple(self))
+
+
+class Cutter(NamedTuple):
+    """A graph, with each vertex's volume and its share of all the points."""
 
     W: Adjacency
     volumes: np.ndarray
-    sizes: np.ndarray
-    small: float
-    floor: float
+    shares: np.ndarray
 
     def tally(self, labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The weight between each two groups, and each group's cut, volume and size."""
+        """The weight between each two groups, and each group's cut, volume and share."""
         links, totals = np.zeros((count, count)), np.zeros((count, 3))
-        _tally(*self.W, self.volumes, self.sizes, labels, links, totals)
+        _tally(*self.W, self.volumes, self.shares, labels, links, totals)
         return links, totals
 
-    def merged(self, labels: np.ndarray, count: int, k: int) -> np.ndarray:
-        """Merge `count` groups into k, always the two whose union lowers the objective most."""
+    def merged(self, labels: np.ndarray, count: int, k: int, prices: Prices) -> np.ndarray:
+        """Merge `count` groups into k, always the two whose union lowers the cost most."""
         owners = np.arange(count, dtype=np.int32)
-        _merge(*self.tally(labels, count), k, self.small, self.floor, owners, np.empty(count))
-        return np.unique(owners, return_inverse=True)[1].astype(np.int32)[labels]
+        _merge(*self.tally(labels, count), k, tuple(prices), owners, np.empty(count))
+        return (np.cumsum(owners == np.arange(count), dtype=np.int32) - 1)[owners][labels]
 
-    def polish(self, labels: np.ndarray, k: int) -> float:
-        """Move single vertices, in place, while that pays; return the objective."""
+    def merge_path(self, labels: np.ndarray, count: int, prices: Prices) -> list[np.ndarray]:
+        """Merge all the way, with `tiny` divided by k: the totals of 2, 3, ... `count` groups."""
+        (links, totals), owners = self.tally(labels, count), np.arange(count, dtype=np.int32)
+        path, everyone = [], owners.copy()
+        for k in range(count, 1, -1):
+            path.append(totals[owners == everyone])
+            wary = prices._replace(tiny=prices.tiny / k)
+            _merge(links, totals, count - 1, tuple(wary), owners, np.empty(count))
+        return path[::-1]
+
+    def polish(self, labels: np.ndarray, k: int, prices: Prices) -> np.ndarray:
+        """Move single vertices, in place, while that pays. Return each cluster's totals."""
         totals = self.tally(labels, k)[1]
-        scratch = np.zeros(k), np.empty(k + 1, np.int32), np.bincount(labels, minlength=k)
-        return _move(
-            *self.W, self.volumes, self.sizes, self.small, self.floor, labels, totals, *scratch
-        )
+        _move(
+            *self.W, self.volumes, self.shares, tuple(prices), labels, totals, np.zeros(k),
+            np.empty(k + 1, np.int32), np.bincount(labels, minlength=k), np.ones(len(labels), bool),
+        )  # fmt: skip
+        return totals
 
 
 @inline
-def _cost(cut: float, volume: float, size: float, small: float, floor: float) -> float:
-    if volume <= 0 or size <= 0:
+def _cost(cut: float, volume: float, share: float, prices: Any) -> float:
+    if volume <= 0 or share <= 0:
         return 1e200
-    return (max(cut, 0.0) + floor) / volume * (1 + (small / size) * (small / size))
+    floor, leak, tiny, crowding = prices
+    cut, square = max(cut, 0.0) + floor + leak * share * (1 - share), share * share
+    return cut * (square + tiny * tiny) / (volume * square) + crowding * square
 
 
 @inline
-def _held_cost(totals: np.ndarray, group: int, small: float, floor: float) -> float:
-    return _cost(totals[group, _CUT], totals[group, _VOLUME], totals[group, _SIZE], small, floor)
+def _held_cost(totals: np.ndarray, group: int, prices: Any) -> float:
+    return _cost(totals[group, _CUT], totals[group, _VOLUME], totals[group, _SHARE], prices)
+
+
+@kernel
+def _total(totals: np.ndarray, prices: Any) -> float:
+    total = 0.0
+    for group in range(len(totals)):
+        total += _held_cost(totals, group, prices)
+    return total
 
 
 @kernel
@@ -92,7 +125,7 @@ def _tally(
     indices: np.ndarray,
     weights: np.ndarray,
     volumes: np.ndarray,
-    sizes: np.ndarray,
+    shares: np.ndarray,
     labels: np.ndarray,
     links: np.ndarray,
     totals: np.ndarray,
@@ -100,7 +133,7 @@ def _tally(
     for row in range(len(labels)):
         own = labels[row]
         totals[own, _VOLUME] += volumes[row]
-        totals[own, _SIZE] += sizes[row]
+        totals[own, _SHARE] += shares[row]
         for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             other = labels[np.uintp(indices[entry])]
             if other != own:
@@ -113,35 +146,33 @@ def _merge(
     links: np.ndarray,
     totals: np.ndarray,
     k: int,
-    small: float,
-    floor: float,
+    prices: Any,
     owners: np.ndarray,
     costs: np.ndarray,
 ) -> None:
     count = len(owners)
     for _ in range(count - k):
-        best, keeper, merged = -np.inf, 0, 0
+        best, keeper, merged, touching = -np.inf, 0, 0, False
         for a in range(count):
             if owners[a] != a:
                 continue
-            costs[a] = _held_cost(totals, a, small, floor)
+            costs[a] = _held_cost(totals, a, prices)
             for b in range(a):
                 if owners[b] == b:
                     cut = totals[a, _CUT] + totals[b, _CUT] - 2 * links[a, b]
-                    volume, size = (
-                        totals[a, _VOLUME] + totals[b, _VOLUME],
-                        totals[a, _SIZE] + totals[b, _SIZE],
-                    )
-                    gain = costs[a] + costs[b] - _cost(cut, volume, size, small, floor)
-                    if gain > best:
-                        best, keeper, merged = gain, b, a
+                    volume = totals[a, _VOLUME] + totals[b, _VOLUME]
+                    share = totals[a, _SHARE] + totals[b, _SHARE]
+                    gain = costs[a] + costs[b] - _cost(cut, volume, share, prices)
+                    # Strangers gain from merging too, but a cluster should hang together.
+                    touch = links[a, b] > 0
+                    if touch > touching or (touch == touching and gain > best):
+                        best, keeper, merged, touching = gain, b, a, touch
         for column in range(3):
             totals[keeper, column] += totals[merged, column]
         totals[keeper, _CUT] -= 2 * links[merged, keeper]
         for other in range(count):
-            links[keeper, other] = links[other, keeper] = (
-                links[keeper, other] + links[merged, other]
-            )
+            links[keeper, other] += links[merged, other]
+            links[other, keeper] = links[keeper, other]
             if owners[other] == merged:
                 owners[other] = keeper
 
@@ -152,58 +183,54 @@ def _move(
     indices: np.ndarray,
     weights: np.ndarray,
     volumes: np.ndarray,
-    sizes: np.ndarray,
-    small: float,
-    floor: float,
+    shares: np.ndarray,
+    prices: Any,
     labels: np.ndarray,
     totals: np.ndarray,
     ties: np.ndarray,
     touched: np.ndarray,
     members: np.ndarray,
-) -> float:
+    restless: np.ndarray,
+) -> None:
+    """A vertex is looked at again only after one of its neighbours has moved."""
     for _ in range(_SWEEPS):
-        moves = 0
         for row in range(len(labels)):
-            own, count, inside, outside = labels[row], 0, 0.0, 0.0
-            for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            if not restless[row]:
+                continue
+            restless[row], own, count = False, labels[row], 0
+            inside, outside = 0.0, 0.0
+            first, end = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
+            for entry in range(first, end):
                 other = labels[np.uintp(indices[entry])]
                 if other == own:
                     inside += weights[entry]
                 else:
                     touched[count] = other
                     count += ties[other] == 0
-                    ties[other] += weights[entry]
+                    ties[other] += weights[entry] + 1e-300  # never zero again, so listed once
                     outside += weights[entry]
             if count == 0:
                 continue
-            volume, size = volumes[row], sizes[row]
+            volume, share = volumes[row], shares[row]
             left = totals[own, _CUT] + inside - outside
-            gain = _held_cost(totals, own, small, floor)
-            gain -= _cost(
-                left, totals[own, _VOLUME] - volume, totals[own, _SIZE] - size, small, floor
-            )
+            gain = _held_cost(totals, own, prices)
+            gain -= _cost(left, totals[own, _VOLUME] - volume, totals[own, _SHARE] - share, prices)
             best, target, joined = 0.0, own, 0.0
             for position in range(count):
                 other = touched[position]
                 cut = totals[other, _CUT] + inside + outside - 2 * ties[other]
                 after = _cost(
-                    cut, totals[other, _VOLUME] + volume, totals[other, _SIZE] + size, small, floor
+                    cut, totals[other, _VOLUME] + volume, totals[other, _SHARE] + share, prices
                 )
-                saved = gain + _held_cost(totals, other, small, floor) - after
-                ties[other] = 0
+                saved, ties[other] = gain + _held_cost(totals, other, prices) - after, 0
                 if saved > best:
                     best, target, joined = saved, other, cut
             if target != own and members[own] > 1:
                 for group, sign, cut in ((own, -1, left), (target, 1, joined)):
                     totals[group, _CUT] = cut
                     totals[group, _VOLUME] += sign * volume
-                    totals[group, _SIZE] += sign * size
+                    totals[group, _SHARE] += sign * share
                     members[group] += sign
                 labels[row] = target
-                moves += 1
-        if moves == 0:
-            break
-    total = 0.0
-    for group in range(len(totals)):
-        total += _held_cost(totals, group, small, floor)
-    return total
+                for entry in range(first, end):
+                    restless[np.uintp(indices[entry])] = True

@@ -7,21 +7,28 @@ from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph import Adjacency, Hierarchy, block_width
 
-# Steps on each level. More move a border towards the middle of its valley, but erode small clusters.
+# Steps on each level. More move a border to the middle of its valley, but erode small clusters.
 _STEPS = 3
+# How far a step goes towards the neighbours' mean. All the way, a tree's labels would flip-flop.
+_STRIDE = 0.7
 
 
-def diffuse(hierarchy: Hierarchy, depth: int, labels: np.ndarray, k: int) -> np.ndarray:
-    """Each finest vertex's share in each cluster, from labels on level `depth` (-1 for none)."""
-    shares = np.zeros((len(labels), block_width(k)), hierarchy.precision())
-    shares[np.arange(len(labels)), labels] = labels >= 0
+def diffuse(
+    hierarchy: Hierarchy, depth: int, labels: np.ndarray, k: int, until: int = 0
+) -> np.ndarray:
+    """Each vertex's share in each cluster on level `until`, from labels on `depth` (-1: none)."""
+    indicators = np.eye(k + 1, block_width(k), dtype=hierarchy.precision())
+    indicators[-1] = 0
+    shares = take_rows(indicators, labels)
     if not isinstance(W := hierarchy.levels[0].W, Adjacency):
         return ((W @ shares) / hierarchy.levels[0].degrees[:, None]).astype(shares.dtype)
-    for level in range(depth, -1, -1):
+    for level in range(depth, until - 1, -1):
         if level < depth:
             shares = take_rows(shares, hierarchy.merges[level].parents)
-        stencil = hierarchy.stencil(level, shares.dtype)
-        shares = stencil.smooth(shares, np.empty_like(shares), _STEPS)[0]
+        stencil, spare = hierarchy.stencil(level, shares.dtype), np.empty_like(shares)
+        for _ in range(_STEPS):
+            stencil.step(shares, spare, keep=1.0, stride=_STRIDE)
+            shares, spare = spare, shares
     return shares
 
 

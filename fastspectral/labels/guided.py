@@ -1,36 +1,87 @@
-"""Labels guided by the normalised cut."""
+"""Labels guided by the normalised cut: many candidate partitions, and the best one kept."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from fastspectral._threads import each
 from fastspectral.graph import Laplacian
-from fastspectral.labels.cut import Objective
+from fastspectral.labels.cut import Cutter, Prices
 from fastspectral.labels.kmeans import cluster_rows, unit_rows
 
-_SMALL = 0.15
-_MARGIN = 0.7
+# A cluster under this share of an even one has its cut counted more than twice.
+_TINY = 0.15
+# Every cut costs at least this many edges, so that being cut off already is not worth everything.
+_FLOOR = 0.01
+# The power of the imbalance k·Σshare² in the score. It decides between cuts that are within a small
+# factor of each other, as in many dimensions, and yields to a real valley.
+_BALANCE = 2
+# Candidates besides the plain one. More find slightly better cuts, at the same cost each.
+_CANDIDATES = 8
+# A cut of m edges varies by about this over √m by chance, and a candidate must win by more.
+_CHANCE = 0.7
 
 
 def vectors_wanted(k: int) -> int:
+    """About 3k: a cluster's own vector can lie behind the smooth modes of longer clusters."""
     return k + min(2 * k + 3, 20 + k // 5)
 
 
+class Judge(NamedTuple):
+    """Scores partitions of one graph into k clusters. `edge` is an ordinary edge's weight."""
+
+    cutter: Cutter
+    prices: Prices
+    edge: float
+
+    @classmethod
+    def of(cls, L: Laplacian, sizes: np.ndarray, k: int, edge: float) -> "Judge":
+        prices = Prices(_FLOOR * edge, float(L.leak.sum()), _TINY / k, 0.0)
+        return cls(Cutter(L.W, L.mass, sizes / sizes.sum()), prices, edge)
+
+    def score(self, totals: np.ndarray) -> float:
+        shares = totals[:, -1]
+        return self.prices.total(totals) * float(len(shares) * shares @ shares) ** _BALANCE
+
+    def prices_near(self, totals: np.ndarray) -> Prices:
+        """Prices whose sum follows the score near one partition, so moves can be judged alone."""
+        shares = totals[:, -1]
+        crowding = _BALANCE * self.prices.total(totals) / float(shares @ shares)
+        return self.prices._replace(crowding=crowding)
+
+    def groups(self, vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` groups by k-means on as many vectors, with their borders polished."""
+        rows = unit_rows(vectors, count, np.float32)
+        groups = cluster_rows(rows, count, self.cutter.shares, 1, rng, tol=1e-2).labels
+        self.cutter.polish(groups, count, self.prices._replace(tiny=_TINY / count))
+        return groups
+
+    def better(self, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
+        scores = [
+            self.score(self.cutter.polish(labels.copy(), k, self.prices))
+            for labels in (first, second)
+        ]
+        return first if scores[0] <= scores[1] else second
+
+
 def guided_labels(
-    L: Laplacian,
-    sizes: np.ndarray,
-    vectors: np.ndarray,
-    k: int,
-    n_init: int,
-    rng: np.random.Generator,
+    judge: Judge, vectors: np.ndarray, count: int, k: int, n_init: int, rng: np.random.Generator
 ) -> np.ndarray:
-    floor = 0.01 * float(L.W.weights.mean()) if len(L.W.weights) else 0.0
-    objective = Objective(L.W, L.mass, sizes, _SMALL * sizes.sum() / k, floor)
-    plain = cluster_rows(unit_rows(vectors, k, np.float32), k, sizes, n_init, rng).labels
-    best, lowest = plain, _MARGIN * objective.polish(plain.copy(), k)
-    most = min(vectors.shape[1], vectors_wanted(k))
-    for count in np.unique(np.linspace(k, most, 5).round().astype(int))[1:].tolist():
-        groups = cluster_rows(unit_rows(vectors, count, np.float32), count, sizes, 1, rng).labels
-        objective.polish(groups, count)
-        labels = objective.merged(groups, count, k)
-        if (cost := objective.polish(labels, k)) < lowest:
-            best, lowest = labels, cost
+    """k-means on the first k of `count` vectors, unless splitting finer and merging back beats it."""
+    cutter = judge.cutter
+    plain = cluster_rows(unit_rows(vectors, k, np.float32), k, cutter.shares, n_init, rng).labels
+    totals = cutter.polish(plain.copy(), k, judge.prices)
+    edges = totals[:, 0].sum() / judge.edge / k
+    best, lowest = plain, judge.score(totals) / (1 + _CHANCE / np.sqrt(max(edges, 0) + 4))
+    counts = np.unique(np.linspace(k, count, _CANDIDATES + 1).round().astype(int))[1:].tolist()
+    prices = judge.prices_near(totals)
+    splits = each(
+        lambda job: judge.groups(vectors, *job),
+        list(zip(counts, rng.spawn(len(counts)), strict=True)),
+    )
+    for groups, size in zip(splits, counts, strict=True):
+        labels = cutter.merged(groups, size, k, prices)
+        totals = cutter.polish(labels, k, prices)
+        if (score := judge.score(totals)) < lowest:
+            best, lowest, prices = labels, score, judge.prices_near(totals)
     return best

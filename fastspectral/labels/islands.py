@@ -8,6 +8,10 @@ from fastspectral.neighbors import Bridges
 
 # A component under this share of an even cluster is dust, and gets no cluster of its own.
 _DUST = 0.05
+# So is one under this share, if there are k larger ones to be the clusters.
+_SMALL = 0.25
+# Points from which dust may still be a cluster, if the rest of the data has too few to offer.
+_OUTPOST = 18
 
 
 class Islands(NamedTuple):
@@ -21,9 +25,18 @@ class Islands(NamedTuple):
         """Which components are not dust. They always hold enough vertices for k clusters."""
         if len(self.sizes) == 1:
             return np.ones(1, bool)
-        large = self.sizes >= min(_DUST * self.sizes.sum() / k, self.sizes.max())
+        even, falling = self.sizes.sum() / k, np.sort(self.sizes)[::-1]
+        kth = falling[k - 1] if k <= len(falling) else 0
+        large = self.sizes >= min(np.clip(kth, _DUST * even, _SMALL * even), falling[0])
         spread = self.sizes[large].sum() < self.sizes.sum() / 4  # then the dust is the data
         return large | spread | (np.count_nonzero(large[self.parts]) < k)
+
+    def outposts(self, large: np.ndarray) -> np.ndarray:
+        """Small components that are groups in their own right and lie apart, the largest first."""
+        if self.bridges is None:
+            return np.empty(0, int)
+        found = np.flatnonzero(~large & (np.bincount(self.parts) >= _OUTPOST))
+        return found[np.argsort(-self.sizes[found], kind="stable")]
 
     def anchors(self, large: np.ndarray) -> np.ndarray:
         """For each small component, the nearest vertex of a large one; -1 if that is unknown."""

@@ -8,6 +8,8 @@ import scipy.sparse as sp
 from fastspectral._threads import over_rows
 
 METRICS = ("euclidean", "cosine", "correlation", "manhattan")
+# Coordinates beyond these would overflow when squared and summed.
+_WILDEST = {"f": 1e17, "d": 1e150}
 
 
 class Space(NamedTuple):
@@ -15,12 +17,22 @@ class Space(NamedTuple):
 
     metric: str
     scale: float
+    widened: bool = False  # float32 cannot hold both the ordinary distances and the wildest
 
     @classmethod
-    def of(cls, metric: str, largest: float) -> "Space":
+    def of(cls, metric: str, largest: float, X: Any = None) -> "Space":
         """The space for data whose largest absolute value is `largest`."""
-        ordinary = largest == 0 or 1e-6 < largest < 1e15 or metric in ("cosine", "correlation")
-        return cls(metric, 1.0 if ordinary else 2.0 ** min(1000, 20 - int(np.log2(largest))))
+        if largest == 0 or 1e-6 < largest < 1e15 or metric in ("cosine", "correlation"):
+            return cls(metric, 1.0)
+        typical = largest
+        if X is not None:  # one fill value, such as 1e37, must not set the scale for all
+            sample = abs(
+                X.data[:: X.nnz // 1000 + 1]
+                if sp.issparse(X)
+                else X[:: len(X) // 200 + 1].max(axis=1)
+            )
+            typical = float(np.median(sample)) or largest
+        return cls(metric, 2.0 ** min(1000, -int(np.log2(typical))), largest > 1e15 * typical)
 
     @property
     def is_angular(self) -> bool:
@@ -36,8 +48,12 @@ class Space(NamedTuple):
         if self.is_angular:
             unit_rows = _unit_sparse_rows if sp.issparse(X) else _unit_rows
             return unit_rows(X, self.metric == "correlation")
-        placed = X if self.scale == 1 else (X * np.float64(self.scale)).astype(X.dtype)
-        return placed, np.empty(0, np.intp)
+        if self.scale != 1 or self.widened:
+            with np.errstate(over="ignore"):
+                X = (X * np.float64(self.scale)).astype(np.float64 if self.widened else X.dtype)
+            values = X.data if sp.issparse(X) else X
+            values.clip(-_WILDEST[X.dtype.char], _WILDEST[X.dtype.char], out=values)
+        return X, np.empty(0, np.intp)
 
     def distances(self, gaps: np.ndarray) -> np.ndarray:
         if self.is_angular:

@@ -37,7 +37,7 @@ class Projection(NamedTuple):
         def project(start: int, stop: int) -> None:
             for first in range(start, stop, step):
                 rows = slice(first, min(first + step, stop))
-                centred = (X[rows] - self.center).astype(np.float32, copy=False)
+                centred = _narrowed(X[rows] - self.center)
                 coded[rows] = centred if self.basis is None else centred @ self.basis
 
         over_rows(project, len(X), X.shape[1] * (1 + columns / 40))
@@ -55,13 +55,18 @@ def candidate_projections(
     fitting = X[rng.choice(len(X), min(len(X), _FITTING_ROWS), replace=False)]
     center = np.median(fitting[:101], axis=0)  # a mean would follow one wild row
     widths = [] if manhattan else [width for width in _WIDTHS if width <= X.shape[1] / 2.5]
-    steps = (X[sample] - X[neighbours[:, -1]]).astype(np.float32)
+    steps = _narrowed(X[sample] - X[neighbours[:, -1]])
     for width in widths:
-        basis = _principal_axes((fitting - center).astype(np.float32), width, rng)
+        basis = _principal_axes(_narrowed(fitting - center), width, rng)
         shares = ((steps @ basis) ** 2).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-30)
         if shares.mean() >= _PROMISING_SHARE:
             yield Projection(center, basis)
     yield Projection(None if X.dtype == np.float32 else center, None)
+
+
+def _narrowed(offsets: np.ndarray) -> np.ndarray:
+    """In float32, with wild values cut down to where their squares still fit."""
+    return offsets if offsets.dtype == np.float32 else offsets.clip(-1e16, 1e16).astype(np.float32)
 
 
 def _principal_axes(centred: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:

@@ -71,18 +71,16 @@ def search_rows(X: Any, k: int, metric: str, exact: bool) -> tuple[Lists, np.nda
             f"n_neighbors={k} needs at least {k + 1} rows, as a point is not its own neighbour, "
             f"but X has {X.shape[0]}."
         )
-    space = Space.of("euclidean" if metric == "auto" else metric, largest)
+    space = Space.of("euclidean" if metric == "auto" else metric, largest, X)
     placed, empty = space.place(X)
-    if len(empty):
-        placed = _with_own_direction(placed, empty, space)
+    if len(empty) and not (sp.issparse(X) and metric == "correlation"):  # that search copes itself
+        placed = _with_own_direction(placed, empty)
     index, order = build_index(placed, k, space, exact)
     return own_neighbors(index, k, space), order, space
 
 
-def _with_own_direction(placed: Any, empty: np.ndarray, space: Space) -> Any:
+def _with_own_direction(placed: Any, empty: np.ndarray) -> Any:
     """Point rows without a direction along a new axis, at distance 1 from all the others."""
-    if sp.issparse(placed) and space.metric == "correlation":
-        raise ValueError(f"Row {empty[0]} of X is constant, so it has no correlation. Remove it.")
     axis = np.zeros((placed.shape[0], 1), placed.dtype)
     axis[empty] = 1
     if sp.issparse(placed):

@@ -24,12 +24,12 @@ class SparseSearch(NamedTuple):
         query_groups: np.ndarray,
         groups: np.ndarray,
     ) -> Lists:
-        n, postings = self.points.shape[0], self.points.tocsc()
-        lists = Lists.unfilled(queries.shape[0], k, self.points.dtype)
-        sides = (
-            *self._side(queries, queries, manhattan),
-            *self._side(self.points, postings, manhattan),
-        )
+        n, points = self.points.shape[0], self.points
+        lists = Lists.unfilled(queries.shape[0], k, points.dtype)
+        if not self.centred:
+            points, queries = _without_offsets(points, queries)
+        postings = points.tocsc()
+        sides = (*self._side(queries, queries, manhattan), *self._side(points, postings, manhattan))
 
         def scan(start: int, stop: int) -> None:
             overlaps = np.zeros(n)
@@ -46,8 +46,25 @@ class SparseSearch(NamedTuple):
         rows = rows.astype(np.float64)
         shifts = rows.sum(axis=1) * (self.centred / np.sqrt(rows.shape[1]))
         sizes = (abs(rows) if manhattan else rows.power(2)).sum(axis=1) - shifts**2
+        if self.centred:  # so that a row with no correlation lies at distance 1 from the rest
+            sizes[:] = 1
         indptr, indices = stored.indptr.astype(np.uint64), stored.indices.astype(np.uint32)
         return indptr, indices, stored.data.astype(np.float64), sizes, shifts
+
+
+def _without_offsets(points: sp.csr_array, queries: sp.csr_array) -> tuple[sp.csr_array, ...]:
+    """Centre the columns that most rows store. A timestamp would cancel everything else."""
+    full = np.flatnonzero(
+        np.bincount(points.indices, minlength=points.shape[1]) > points.shape[0] / 2
+    )
+    if not len(full):
+        return points, queries
+    offsets = np.zeros((1, points.shape[1]))
+    offsets[0, full] = np.median(points[:: points.shape[0] // 500 + 1][:, full].toarray(), axis=0)
+    return tuple(
+        rows - sp.csr_array(np.ones((rows.shape[0], 1))) @ sp.csr_array(offsets)
+        for rows in (points, queries)
+    )
 
 
 @kernel

@@ -1,0 +1,61 @@
+"""From labels on a coarse graph to labels on the finest, whose eigenvectors place the borders."""
+
+import numpy as np
+
+from fastspectral._arrays import take_rows
+from fastspectral.graph import Hierarchy
+from fastspectral.labels.diffusion import diffuse, read_shares
+from fastspectral.labels.guided import Judge
+from fastspectral.labels.kmeans import cluster_rows, lloyd, unit_rows
+from fastspectral.labels.lloyd import Packed
+
+# Under this share of all weight, the cut is too thin for its exact place to matter.
+_THIN_CUT = 1e-3
+# If k-means would move more points than this share, it has other clusters in mind, not borders.
+_MOST_MOVED = 0.12
+# Past this share of the spectrum's range, clusters mix so much that merging vertices blurs them.
+_MIXED = 0.05
+
+
+def lift(
+    hierarchy: Hierarchy,
+    depth: int,
+    coarse: np.ndarray,
+    cut_share: float,
+    values: np.ndarray,
+    vectors: np.ndarray,
+    sizes: np.ndarray,
+    edge: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and confidence. `values` and `vectors` are the finest level's first k eigenpairs."""
+    k, L = len(values), hierarchy.levels[0]
+    if depth == 0 or cut_share < _THIN_CUT:
+        return _diffused(hierarchy, depth, coarse, k)
+    rows = unit_rows(vectors, k, np.float32)
+    if values[-1] > _MIXED * L.norm():
+        plain = cluster_rows(rows, k, sizes, 4, rng).labels
+        lifted = _diffused(hierarchy, depth, coarse, k)[0]
+        return _diffused(hierarchy, 0, Judge.of(L, sizes, k, edge).better(plain, lifted, k), k)
+    parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
+    labels = take_rows(parents, hierarchy.merges[0].parents)
+    sums = np.zeros((k, k), np.float32)
+    step = len(labels) // (200 * k) + 1
+    np.add.at(sums, labels[::step], rows[::step])
+    centers = sums / np.maximum(np.bincount(labels[::step], minlength=k), 1).astype("f4")[:, None]
+    settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
+    return _diffused(
+        hierarchy, 0, settled if np.mean(settled != labels) < _MOST_MOVED else labels, k
+    )
+
+
+def _diffused(
+    hierarchy: Hierarchy, depth: int, coarse: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    labels, confidence = read_shares(diffuse(hierarchy, depth, coarse, k), k)
+    lost = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
+    if len(lost):  # diffusion swallowed a small cluster whole
+        undiffused = coarse[hierarchy.ancestors(depth)]
+        kept = np.isin(undiffused, lost)
+        labels[kept], confidence[kept] = undiffused[kept], 0
+    return labels, confidence
