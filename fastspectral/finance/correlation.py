@@ -11,8 +11,11 @@ from fastspectral._threads import each
 
 # Assets on each side of a tile: enough for BLAS to run at full speed, few enough to stay in cache.
 _TILE = 512
-# A variance under this share of the whole series' is rounding: the series is constant there.
-_NO_VARIANCE = 1e-10
+# Assets from which the products are taken in float32: twice as fast, and good to five decimals.
+_SINGLE_PRECISION = 2000
+# A variance under this many roundings of the squares that it was computed from is no variance.
+_ROUNDINGS = 1000
+_NO_VARIANCE = _ROUNDINGS * np.finfo(np.float64).eps
 # There is a market if this share of the pairs moves together; a half does so by chance. Less would
 # remove the one factor that sets two opposed groups apart.
 _MARKET_BREADTH = 2 / 3
@@ -64,7 +67,7 @@ def matrix_without_market(correlation: np.ndarray) -> np.ndarray:
     if exposures.mean() <= _NO_VARIANCE:
         return correlation
     residual = correlation - np.outer(exposures, exposures / exposures.mean())
-    scale = _inverse_root(residual.diagonal(), _NO_VARIANCE)
+    scale = _inverse_deviations(correlation.diagonal(), exposures**2 / exposures.mean(), np.float64)
     residual *= np.outer(scale, scale)
     return residual.clip(-1, 1, out=residual)
 
@@ -77,15 +80,19 @@ def pairwise_correlation(scores: np.ndarray, seen: np.ndarray, min_periods: int)
     n = len(scores)
     result = np.empty((n, n))
     complete = seen.all(axis=1)
+    # Where one bad tick holds most of a row's variance, float32 would lose the rest of the row.
+    tame = np.maximum(scores.max(axis=1), -scores.min(axis=1)) ** 2 < seen.sum(axis=1) / 2
+    single = tame & (n >= _SINGLE_PRECISION)
     groups = [
-        _Group(rows[start : start + _TILE], scores, seen)
-        for rows in (np.flatnonzero(complete), np.flatnonzero(~complete))
+        _Group(rows[start : start + _TILE], scores, seen, dtype)
+        for dtype, typed in ((np.float32, single), (np.float64, ~single))
+        for rows in (np.flatnonzero(typed & complete), np.flatnonzero(typed & ~complete))
         for start in range(0, len(rows), _TILE)
     ]
 
     def fill(pair: tuple[_Group, _Group]) -> None:
         first, second = pair
-        tile = _tile(first, second, min_periods)
+        tile = _tile(first, second, min_periods).astype(np.float64)
         if first is second:
             tile = (tile + tile.T) / 2
         else:
@@ -99,23 +106,24 @@ def pairwise_correlation(scores: np.ndarray, seen: np.ndarray, min_periods: int)
 class _Group:
     """Some rows. If they have no gaps, one row of ones is the mask of them all."""
 
-    def __init__(self, rows: np.ndarray, scores: np.ndarray, seen: np.ndarray) -> None:
-        self.rows, self.scores = rows, scores[rows]
+    def __init__(self, rows: np.ndarray, scores: np.ndarray, seen: np.ndarray, dtype: type) -> None:
+        self.rows, self.scores = rows, scores[rows].astype(dtype)
         self.squares = self.scores**2
-        self.mask = seen[rows[:1] if seen[rows].all() else rows].astype(np.float64)
+        self.mask = seen[rows[:1] if seen[rows].all() else rows].astype(dtype)
 
 
 def _tile(x: _Group, y: _Group, min_periods: int) -> np.ndarray:
     counts = x.mask @ y.mask.T
     share = 1 / np.where(counts >= min_periods, counts, np.nan)
     x_sums, y_sums = x.scores @ y.mask.T, x.mask @ y.scores.T
-    floor = _NO_VARIANCE * counts
     tile = x.scores @ y.scores.T
     tile -= x_sums * share * y_sums
-    tile *= _inverse_root(x.squares @ y.mask.T - x_sums**2 * share, floor)
-    tile *= _inverse_root(x.mask @ y.squares.T - y_sums**2 * share, floor)
+    tile *= _inverse_deviations(x.squares @ y.mask.T, x_sums**2 * share, x.scores.dtype)
+    tile *= _inverse_deviations(x.mask @ y.squares.T, y_sums**2 * share, y.scores.dtype)
     return tile.clip(-1, 1, out=tile)
 
 
-def _inverse_root(variances: np.ndarray, floor: Any) -> np.ndarray:
-    return 1 / np.sqrt(np.where(variances > floor, variances, np.nan))
+def _inverse_deviations(squares: np.ndarray, explained: np.ndarray, dtype: Any) -> np.ndarray:
+    """1 / √(squares - explained), and NaN where nothing is left."""
+    left, rounding = squares - explained, _ROUNDINGS * np.finfo(dtype).eps
+    return 1 / np.sqrt(np.where(left > rounding * (squares + 1), left, np.nan))

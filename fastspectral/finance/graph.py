@@ -14,7 +14,7 @@ from fastspectral.finance import correlation as correlate
 from fastspectral.finance import eligibility
 from fastspectral.finance.edges import EDGES, edge_weights, neighbor_count, strongest
 from fastspectral.finance.ranks import Ranking, rerank_pairs
-from fastspectral.finance.tables import ROUNDING, dated_table, refuse_too_many, square_table
+from fastspectral.finance.tables import ROUNDING, refuse_too_many, returns_table, square_table
 from fastspectral.finance.windows import window_of
 
 METHODS = ("spearman", "pearson")
@@ -146,7 +146,7 @@ def correlation_graph(
     universe = eligibility.checked_universe(universe)
     with threads(n_jobs):
         if correlation is None:
-            return graph_of_returns(dated_table(returns, "returns"), rule, as_of, window, universe)
+            return graph_of_returns(returns_table(returns), rule, as_of, window, universe)
         dated = as_of is not None or window is not None or isinstance(universe, pd.DataFrame)
         if dated or min_periods is not None:
             raise ValueError(

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from fastspectral import _validation as check
 from fastspectral._threads import each, threads
 from fastspectral.finance.clusters import check_counts, cluster_graph
 from fastspectral.finance.eligibility import TooFewAssets, checked_universe
 from fastspectral.finance.graph import GraphRule, graph_of_returns
-from fastspectral.finance.tables import dated_table
+from fastspectral.finance.tables import returns_table
 from fastspectral.finance.windows import schedule
 
 ABSENT = -1
@@ -67,8 +66,8 @@ def rolling_clusters(
         than groups has an empty row. `attrs` records the choices.
     """
     rule = GraphRule(edges, method, remove_market, n_neighbors, min_periods, max_stale)
-    check_counts(n_clusters, max_clusters), check.generator(random_state)
-    returns, universe = dated_table(returns, "returns"), checked_universe(universe)
+    check_counts(n_clusters, max_clusters)
+    returns, universe = returns_table(returns), checked_universe(universe)
     dates, assets = schedule(returns.index, window, step), returns.columns
     widen = n_neighbors == "auto"
     shortages: list[TooFewAssets] = []

@@ -27,6 +27,16 @@ def dated_table(table: Any, name: str) -> pd.DataFrame:
     return table.sort_index()
 
 
+def returns_table(returns: Any) -> pd.DataFrame:
+    table = _numbers(returns, "returns")
+    if len(table) == table.shape[1] > 1 and np.allclose(np.diag(table), 1, ROUNDING):
+        raise ValueError(
+            "returns must be dates by assets, but it is square with ones on its diagonal. "
+            "A correlation matrix goes in as correlation=."
+        )
+    return dated_table(table, "returns")
+
+
 def square_table(matrix: Any) -> pd.DataFrame:
     """A user's own matrix, symmetric and with its rows in the order of its columns."""
     if sp.issparse(matrix):
@@ -99,9 +109,9 @@ def _dates(index: pd.Index, name: str) -> pd.Index:
             index = pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601"))
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"The index of {name} must hold dates, but it has {listed(index[:3])}. Put dates "
-                "in the rows and assets in the columns. Text must read like 2024-01-31; convert "
-                "other forms with pandas.to_datetime(index, format=...)."
+                f"The index of {name} must hold dates, but it has {listed(index[:3])}. Put "
+                "dates in the rows and assets in the columns. Text must read like 2024-01-31; "
+                "convert other forms with pandas.to_datetime(index, format=...)."
             ) from error
     if index.hasnans:
         raise ValueError(f"{name} has a row without a date: row {index.isna().argmax()}.")

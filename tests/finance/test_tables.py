@@ -1,0 +1,116 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from fastspectral.finance import correlation_graph, returns_from_prices
+
+
+def test_no_return_fills_or_spans_a_gap():
+    prices = pd.DataFrame({"a": [8, 10, np.nan, 20, 10], "b": [np.nan, 4, 5, np.nan, np.nan]})
+    nan = np.nan
+    expected = pd.DataFrame({"a": [0.25, nan, nan, -0.5], "b": [nan, 0.25, nan, nan]}, range(1, 5))
+    assert_frame_equal(returns_from_prices(prices[::-1]), expected)
+    assert_frame_equal(returns_from_prices(prices, log=True), np.log1p(expected))
+
+
+@pytest.mark.parametrize("price", [0, -3, np.inf])
+def test_an_impossible_price_is_located(price):
+    prices = pd.DataFrame({"a": [1, 2], "b": [1, price]}, ["2024-01-02", "2024-01-03"])
+    with pytest.raises(ValueError, match=r"b is .* on 2024-01-03"):
+        returns_from_prices(prices)
+
+
+@pytest.mark.parametrize("start", [0.001, 1, 100])
+def test_prices_passed_as_returns_are_caught(ragged, start):
+    with pytest.raises(ValueError, match="returns_from_prices"):
+        correlation_graph(start * (1 + ragged).cumprod())
+
+
+def test_one_column_of_prices_among_returns_is_caught(returns):
+    with pytest.raises(ValueError, match="prices, not returns: S4\\."):
+        correlation_graph(returns.assign(S4=50 * (1 + returns["S4"]).cumprod()))
+
+
+def test_the_yield_of_cash_is_no_price(returns):
+    assert "cash" in correlation_graph(returns.assign(cash=np.linspace(1e-5, 2e-4, 300))).assets
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda table: table.sample(frac=1, random_state=0),
+        lambda table: table.set_axis(table.index.strftime("%Y-%m-%d"))[::-1],
+        lambda table: table.set_axis(table.index.date),
+        lambda table: table.tz_localize("America/New_York"),
+        lambda table: table.to_period("D"),
+        lambda table: table.asfreq("D"),
+        lambda table: table.astype("Float64"),
+        lambda table: table.astype(object).where(table.notna(), None),
+        lambda table: table.astype("Float64").astype(object),
+        lambda table: 100 * table,
+    ],
+)
+def test_the_form_of_a_table_changes_nothing(ragged, rewrite):
+    expected = correlation_graph(ragged, as_of="2020-12-15")
+    graph = correlation_graph(rewrite(ragged), as_of="2020-12-15")
+    assert_frame_equal(graph.weights, expected.weights)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda table: pd.concat([table, table.iloc[[1]]]), "repeated dates: 2020-01-02"),
+        (lambda table: table.rename(columns={"S1": "S0"}), "repeated assets: S0"),
+        (lambda table: table.reset_index(names="date"), "columns do not: date"),
+        (lambda table: table.assign(S2="n/a"), "columns do not: S2"),
+        (lambda table: table.set_axis(table.index.strftime("%d/%m/%Y")), "must hold dates"),
+        (lambda table: table.set_axis([pd.NaT, *table.index[1:]]), "without a date"),
+        (lambda table: table.T, "dates in the rows"),
+        (lambda table: table["S0"], "a column for each asset"),
+        (lambda table: table[:0], "empty"),
+        (lambda table: table[:2], r"too little history \(30\)"),
+        (lambda table: table.replace(table.iloc[1, 3], np.inf), "S3 on 2020-01-02 is inf"),
+        (lambda table: table.replace(table.iloc[1, 3], -99.99), "code for missing data"),
+    ],
+)
+def test_a_faulty_table_gets_an_error_that_names_the_fault(returns, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        correlation_graph(spoil(returns))
+
+
+@pytest.mark.parametrize(
+    "as_of", ["2020-06-05", "2020-06-07", datetime.date(2020, 6, 5), np.datetime64("2020-06-05")]
+)
+def test_as_of_is_inclusive(returns, as_of):
+    settings = correlation_graph(returns, as_of=as_of, window=100).settings
+    assert (settings["end"], settings["n_periods"]) == (pd.Timestamp("2020-06-05"), 100)
+
+
+@pytest.mark.parametrize("window", ["91D", pd.Timedelta(weeks=13), pd.DateOffset(months=3)])
+def test_a_window_may_be_a_span_of_time(returns, window):
+    start = correlation_graph(returns, as_of="2020-06-05", window=window).settings["start"]
+    assert start == pd.Timestamp(
+        "2020-03-06" if isinstance(window, pd.DateOffset) else "2020-03-09"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"as_of": "2019-01-01"}, "before the first date"),
+        ({"as_of": "soon"}, "cannot be compared"),
+        ({"as_of": 20200605}, "cannot be compared"),
+        ({"as_of": pd.NaT}, "cannot be compared"),
+        ({"window": 0}, "window must be"),
+        ({"window": "252"}, "window must be"),
+        ({"window": "-5D"}, "window must be"),
+        ({"window": "1Y"}, "window must be"),
+        ({"universe": "S1"}, "universe must be"),
+    ],
+)
+def test_an_unusable_date_or_window_is_refused(returns, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        correlation_graph(returns, **arguments)
