@@ -8,7 +8,7 @@ import polars as pl
 import scipy.sparse as sp
 
 from fastspectral.cli.cells import MISSING, words_of
-from fastspectral.cli.messages import InputError, counted, log, quoted
+from fastspectral.cli.messages import InputError, counted, listed, log, quoted
 from fastspectral.cli.numbers import Numbers, without_summary
 from fastspectral.cli.source import Source
 from fastspectral.cli.table import Table, is_empty, read_table
@@ -24,6 +24,8 @@ _NOT_WEIGHT_WORDS = {
 }
 # Seconds since 1970, from 1995 on; no plausible weights are all so large.
 _LEAST_TIMESTAMP = 8e8
+# So few words among numbered vertices are more likely a repeated header or a typing error.
+_STRAY_SHARE = 0.1
 
 
 def read_edges(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_array]:
@@ -40,6 +42,7 @@ def read_edges(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_ar
             )
     weights = _weights(table, ends, options)
     vertices, indices = _numbered(*(table.columns[column] for column in ends))
+    _note_stray_words(vertices)
     return vertices, sp.coo_array((weights, (indices[::2], indices[1::2])), (len(vertices),) * 2)
 
 
@@ -168,6 +171,14 @@ def _numbered(sources: pl.Series, targets: pl.Series) -> tuple[pl.Series, np.nda
         ends, vertices = ends.replace_strict(vertices, whole), whole.unique(maintain_order=True)
     positions = ends.replace_strict(vertices, pl.int_range(len(vertices), eager=True))
     return vertices, positions.to_numpy()
+
+
+def _note_stray_words(vertices: pl.Series) -> None:
+    if vertices.dtype == pl.String:
+        words = vertices.filter(~vertices.str.contains(r"^-?[0-9]+$"))
+        if 0 < len(words) < _STRAY_SHARE * len(vertices):
+            names = listed([*map(quoted, words)])
+            log.warning("warning: the vertices are numbers, except %s; check those lines", names)
 
 
 def _as_whole(names: pl.Series) -> pl.Series:

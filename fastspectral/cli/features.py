@@ -2,6 +2,8 @@
 
 import re
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +43,9 @@ def choose_columns(table: Table, numbers: Numbers, options: Namespace) -> Choice
         for i, column in enumerate(table.columns)
         if i not in {*ignored, *features, named} and (table.names[i] or not is_empty(column))
     ]
-    reasons = {i: _why_no_feature(table, numbers, i, bool(options.columns)) for i in rest}
+    judge = partial(_why_no_feature, table, numbers, unused=bool(options.columns))
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # this also converts the numbers
+        reasons = dict(zip(rest, pool.map(judge, rest), strict=True))
     if not options.columns:
         features = _features_among(table, numbers, reasons, named)
     if not features:
@@ -140,11 +144,14 @@ def _id_among(table: Table, reasons: dict[int, str | None]) -> int | None:
         cells = table.columns[column]
         if table.names[column].lower() in ("id", "name"):
             return column
-        if not cells.dtype.is_nested() and all(
-            part.n_unique() == len(part) for part in (cells.head(1000), cells)
-        ):
+        if not cells.dtype.is_nested() and _is_distinct(cells.head(1000)) and _is_distinct(cells):
             return column
     return None
+
+
+def _is_distinct(cells: pl.Series) -> bool:
+    """Sorting hashes is several times as fast as counting distinct texts."""
+    return bool(np.diff(np.sort(cells.hash().to_numpy())).all())
 
 
 def feature_matrix(

@@ -60,7 +60,7 @@ def read_graph(options: Namespace) -> tuple[pl.Series, sp.csr_array]:
 
 def _from_matrix(source: Source, options: Namespace) -> tuple[pl.Series, sp.coo_array]:
     matrix = matrix_of(source)
-    n, first = matrix.shape[0], int(source.kind == "mtx")  # each format's own numbering
+    n, first = matrix.shape[0], int(source.kind == "Matrix Market")  # each format's own numbering
     if options.columns or options.weight:
         raise InputError("--columns and --weight are for edge lists, and this is a matrix.")
     if matrix.shape != (n, n):

@@ -9,7 +9,7 @@ import io
 import re
 from argparse import Namespace
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import pairwise
 from statistics import median_low, mode
 from typing import Any, NamedTuple
 
@@ -110,7 +110,10 @@ def _tidy(line: str, separator: str) -> str:
 
 
 def _rows(lines: list[str], separator: str) -> list[Record]:
-    kept = ["" if _REMARK.match(line) else _tidy(line, separator) for line in lines]
+    kept, quotes = [], 0
+    for text in lines:
+        kept.append("" if quotes % 2 == 0 and _REMARK.match(text) else _tidy(text, separator))
+        quotes += kept[-1].count('"')
     reader, rows, line = records(kept, separator), [], 0
     for cells in reader:
         rows.append(Record(line, [cell.strip() for cell in cells]))
@@ -152,50 +155,49 @@ def _headers(
 ) -> tuple[list[Record], int]:
     """The rows that describe the columns, and the position of the first row of data."""
     usual, widest = median_low(row.extent for row in bulk), max(len(row.cells) for row in bulk)
-    headers: list[Record] = []
     for position, row in enumerate(rows):
-        spans = len(row.cells) >= usual and row.extent <= widest
-        full = spans and (2 * len(row.filled) > usual or not row.cells[0])
-        kinds = [(kind_of(row.cells[i]), kind) for i, kind in types.items() if i < len(row.cells)]
-        fits = any(found == kind for found, kind in kinds)
-        words = any(found == "text" for found, _ in kinds)
-        if headers:
-            if not _continues_header(row, headers[-1], types):
-                return headers, position
-            headers.append(row)
-        elif full and options.header is not None:
-            return ([row], position + 1) if options.header else ([], position)
-        elif full:
-            if not _is_header(row, rows[position + 1 :], types, options, edges):
+        below = rows[position + 1 :]
+        weighted = edges and row.extent == 3 and kind_of(row.cells[2]) == "number"
+        spans = len(row.cells) >= usual and (row.extent <= widest or weighted)
+        if row.extent < usual and _is_caption(row, below, types):
+            continue
+        if spans and (2 * len(row.filled) > usual or not row.cells[0]):
+            named = options.header
+            if not (_is_header(row, below, types, options, edges) if named is None else named):
                 return [], position
-            headers.append(row)
-        elif (fits or (edges and row.extent == 2)) and not words:
-            caption = types and _is_caption(row, rows[position + 1 :], types)
-            if not caption:
-                return [], position
-    return headers, len(rows) if headers else 0
+            end = position + 1
+            while end < len(rows) and _continues_header(rows[end], rows[end - 1], types):
+                end += 1
+            return rows[position:end], end
+        words, values = _words_and_values(row, types)
+        if not words and (values or (edges and row.extent == 2)):
+            return [], position  # too short or too long, but data
+    return [], 0
+
+
+def _words_and_values(row: Record, types: dict[int, str]) -> tuple[list[int], list[int]]:
+    """Among the columns of numbers and dates, where the row has a word, and where it fits."""
+    kinds = {i: kind_of(row.cells[i]) for i in types if i < len(row.cells)}
+    return [i for i in kinds if kinds[i] == "text"], [i for i in kinds if kinds[i] == types[i]]
 
 
 def _continues_header(row: Record, above: Record, types: dict[int, str]) -> bool:
     """Whether a row holds names or units, and is not data with a mistake in it."""
     if not any(cell.strip("-=") for cell in row.cells):
         return True
-    kinds = {i: kind_of(row.cells[i]) for i in types if i < len(row.cells)}
-    words = list(kinds.values()).count("text")
-    if types.get(0) == "date" and row.cells[0].isalpha() and words:
+    words, values = _words_and_values(row, types)
+    if types.get(0) == "date" and 0 in words and row.cells[0].isalpha():
         return True  # some tickers are numbers, but no row of data has a word for its date
-    if not words or any(kind == types[i] for i, kind in kinds.items()):
+    if values or not words:
         return False
     after_title = row.line > above.line + 1 or "" in above.cells[1 : above.extent]
-    return words > 1 or after_title or (len(row.cells) > 1 and len(row.filled) == 1)
+    return len(words) > 1 or after_title or (len(row.cells) > 1 and len(row.filled) == 1)
 
 
 def _is_caption(row: Record, below: list[Record], types: dict[int, str]) -> bool:
     """A line such as `Rows:,150`, with the header still to come."""
-    return kind_of(row.cells[0]) == "text" and any(
-        all(i < len(later.cells) and kind_of(later.cells[i]) == "text" for i in types)
-        for later in islice(below, 10)
-    )
+    headed = any(len(_words_and_values(later, types)[0]) == len(types) for later in below[:10])
+    return bool(types) and headed and kind_of(row.cells[0]) == "text"
 
 
 def _is_header(
@@ -209,13 +211,13 @@ def _is_header(
         if not below or any(set(row.cells[:2]) & set(other.cells[:2]) for other in below):
             return False
         raise _ambiguous(row, options)
-    cells = {i: row.cells[i] for i in types if i < len(row.cells)}
-    words = [i for i, cell in cells.items() if kind_of(cell) == "text"]
-    values = [i for i, cell in cells.items() if kind_of(cell) == types[i]]
+    cells, (words, values) = row.cells, _words_and_values(row, types)
     if not values:
-        return bool(words) or any(kind_of(cell) == "date" for cell in cells.values())
-    if any(types[i] == "date" for i in cells):
+        return bool(words) or any(kind_of(cells[i]) == "date" for i in types if i < len(cells))
+    if "date" in types.values():
         return not any(types[i] == "date" for i in values)
+    if len(words) > len(values):
+        return True
     if edges or not all(is_whole(cells[i]) for i in values):
         if words:
             raise _ambiguous(row, options)

@@ -29,7 +29,10 @@ class Numbers:
         values = self._table.columns[column]
         if values.dtype != pl.String:
             return values.dtype.is_numeric() or values.dtype == pl.Boolean
-        kinds = [kind_of(cell) for cell in _sample(values)]
+        sample = _sample(values)
+        if len(sample) and not sample.cast(pl.Float64, strict=False).has_nulls():
+            return True
+        kinds = [kind_of(cell) for cell in sample]
         return kinds.count("number") >= max(1, (len(kinds) - kinds.count("missing")) / 2)
 
     def is_vector(self, column: int) -> bool:
@@ -138,9 +141,9 @@ def _float_for(dtype: object) -> type[pl.DataType]:
     return pl.Float32 if dtype == pl.Float32 else pl.Float64
 
 
-def _sample(cells: pl.Series) -> list[str]:
+def _sample(cells: pl.Series) -> pl.Series:
     present = cells.drop_nulls()
-    return present.gather_every(len(present) // _SAMPLE_ROWS + 1).to_list()
+    return present.gather_every(len(present) // _SAMPLE_ROWS + 1)
 
 
 def _formatted(cells: pl.Series, decimal: str, thousands: str) -> pl.Series:

@@ -3,6 +3,8 @@
 import gzip
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"\x93NUMPY": "npy",
     b"PK\x03\x04": "npz",
-    b"%%MatrixMarket": "mtx",
+    b"%%MatrixMarket": "Matrix Market",
 }
 
 
@@ -22,12 +24,25 @@ class Source(NamedTuple):
     kind: str  # "text", or one of _SIGNATURES
 
 
+@contextmanager
+def intact(kind: str) -> Iterator[None]:
+    """Each decoder has its own exceptions for a damaged file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).rstrip(".")
+        raise InputError(f"It cannot be read as {kind} ({cause}). Save it again.") from error
+
+
 def read_source(file: str) -> Source:
     if file == "-" and sys.stdin.isatty():
         raise InputError("Nothing is piped in. Name a file.")
     data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
     if data.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
+        with intact("gzip"):
+            data = gzip.decompress(data)
     kind = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), "text")
     return Source(data, kind)
 
@@ -49,13 +64,9 @@ def matrix_of(source: Source) -> Any:
     """The array or sparse matrix of a .npy, .npz or Matrix Market file. Nothing is unpickled."""
     import numpy as np
 
-    stream = io.BytesIO(source.data)
-    if source.kind == "npy":
-        matrix = np.load(stream)
-    elif source.kind == "npz":
-        matrix = _archived(stream)
-    else:
-        matrix = _market(source.data)
+    read: Any = {"npy": np.load, "npz": _archived, "Matrix Market": _market}[source.kind]
+    with intact(source.kind):
+        matrix = read(io.BytesIO(source.data))
     if matrix.dtype.kind not in "biuf" or matrix.ndim not in (1, 2) or 0 in matrix.shape:
         raise InputError(
             f"It holds {matrix.dtype} of shape {matrix.shape}. Save a 2-D array of real numbers."
@@ -84,15 +95,11 @@ def _archived(stream: io.BytesIO) -> Any:
     )
 
 
-def _market(data: bytes) -> Any:
+def _market(stream: io.BytesIO) -> Any:
     from scipy.io import mminfo, mmread
 
-    try:
-        rows, columns, entries, *_ = mminfo(io.BytesIO(data))
-        _check_size(rows, columns, entries)
-        return mmread(io.BytesIO(data), spmatrix=False)
-    except ValueError as error:
-        raise InputError(f"It cannot be read as Matrix Market: {error}") from None
+    _check_size(*mminfo(io.BytesIO(stream.getvalue()))[:3])
+    return mmread(stream, spmatrix=False)
 
 
 def _check_size(rows: int, columns: int = 1, entries: int = 0) -> None:

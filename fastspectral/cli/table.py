@@ -14,7 +14,9 @@ import polars as pl
 from fastspectral.cli.cells import kind_of
 from fastspectral.cli.layout import Layout, find_layout, is_comment, records
 from fastspectral.cli.messages import InputError, counted, listed, log, quoted
-from fastspectral.cli.source import Source, text_of
+from fastspectral.cli.source import Source, intact, text_of
+
+_UNEVEN_SPACE = r"\t|  | \n|\n "
 
 
 class Table(NamedTuple):
@@ -76,7 +78,8 @@ def read_table(
 ) -> Table:
     """Text stays text here: what a column holds is for the caller to ask."""
     if source.kind == "parquet":
-        return from_frame(pl.read_parquet(source.data))
+        with intact("Parquet"):
+            return from_frame(pl.read_parquet(source.data))
     text = prepare(text_of(source, options.encoding))
     if options.lines != slice(0, None):
         text = "\n".join(text.split("\n")[options.lines])
@@ -134,8 +137,9 @@ def _without_comments(body: str, layout: Layout) -> tuple[str, int]:
 def _parsed(body: str, layout: Layout, first: int) -> tuple[pl.DataFrame, pl.Series]:
     """The cells as text, and the line on which each row starts."""
     separator = layout.separator
-    if separator == " ":
-        spaced = pl.Series([body]).str.replace_all(r"[ \t]{2,}|\t", " ")
+    body = body.strip(" ") if separator == " " else body
+    if separator == " " and (whole := pl.Series([body])).str.contains(_UNEVEN_SPACE).item():
+        spaced = whole.str.replace_all(r"[ \t]{2,}|\t", " ")
         body = spaced.str.replace_all(r" \n ?|\n ", "\n").str.strip_chars(" ").item()
     names = [f"c{i}" for i in range(layout.width)]
     quotes = '"' in body
