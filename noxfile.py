@@ -19,6 +19,7 @@ PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 NEWER_PYTHON = "3.13"
 # Benchmarks for which higher is better. asv itself takes every rise for a loss.
 SCORES = re.compile(r"\.track_(\w+_)?(ari|recall|accuracy)(_|\b)")
+SPEEDUPS = re.compile(r"\.track_speedup")
 # Ratios that count as a regression. Times and memory are noisy; seeded scores are not.
 COST_FACTOR, SCORE_FACTOR = 1.25, 1.02
 
@@ -122,7 +123,9 @@ def compare(session: nox.Session) -> None:
         return [row for row in rows if re.search(arguments.bench, row.split("|")[-2].strip())]
 
     session.run("asv", "compare", f"--factor={COST_FACTOR}", arguments.base, arguments.head)
-    worse = [row for row in changes("+", COST_FACTOR) if not SCORES.search(row)]
+    risen = changes("+", COST_FACTOR)
+    worse = [row for row in risen if not (SCORES.search(row) or SPEEDUPS.search(row))]
+    worse += [row for row in changes("-", COST_FACTOR) if SPEEDUPS.search(row)]
     worse += [row for row in changes("-", SCORE_FACTOR) if SCORES.search(row)]
     if worse:
         session.error("\n".join(["these benchmarks got worse:", *worse]))
