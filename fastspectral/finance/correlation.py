@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastspectral._jit import kernel
 from fastspectral._threads import each
 
 # Assets on each side of a tile: enough for BLAS to run at full speed, few enough to stay in cache.
@@ -83,10 +84,12 @@ def pairwise_correlation(scores: np.ndarray, seen: np.ndarray, min_periods: int)
     # Where one bad tick holds most of a row's variance, float32 would lose the rest of the row.
     tame = np.maximum(scores.max(axis=1), -scores.min(axis=1)) ** 2 < seen.sum(axis=1) / 2
     single = tame & (n >= _SINGLE_PRECISION)
+    # Assets that were listed at about the same time share a tile, which skips the periods before.
+    by_age = np.argsort(seen.argmax(axis=1), kind="stable")
     groups = [
-        _Group(rows[start : start + _TILE], scores, seen, dtype)
+        _Group(np.sort(rows[start : start + _TILE]), scores, seen, dtype)
         for dtype, typed in ((np.float32, single), (np.float64, ~single))
-        for rows in (np.flatnonzero(typed & complete), np.flatnonzero(typed & ~complete))
+        for rows in (by_age[(typed & complete)[by_age]], by_age[(typed & ~complete)[by_age]])
         for start in range(0, len(rows), _TILE)
     ]
 
@@ -96,8 +99,8 @@ def pairwise_correlation(scores: np.ndarray, seen: np.ndarray, min_periods: int)
         if first is second:
             tile = (tile + tile.T) / 2
         else:
-            result[np.ix_(second.rows, first.rows)] = tile.T
-        result[np.ix_(first.rows, second.rows)] = tile
+            _scatter(np.ascontiguousarray(tile.T), second.rows, first.rows, result)
+        _scatter(tile, first.rows, second.rows, result)
 
     each(fill, [(first, second) for at, first in enumerate(groups) for second in groups[at:]])
     return result
@@ -110,16 +113,22 @@ class _Group:
         self.rows, self.scores = rows, scores[rows].astype(dtype)
         self.squares = self.scores**2
         self.mask = seen[rows[:1] if seen[rows].all() else rows].astype(dtype)
+        self.start = self.mask.any(axis=0).argmax()
+
+    def since(self, start: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.mask[:, start:], self.scores[:, start:], self.squares[:, start:]
 
 
-def _tile(x: _Group, y: _Group, min_periods: int) -> np.ndarray:
-    counts = x.mask @ y.mask.T
+def _tile(first: _Group, second: _Group, min_periods: int) -> np.ndarray:
+    start = max(first.start, second.start)
+    (x_mask, x, x_squares), (y_mask, y, y_squares) = first.since(start), second.since(start)
+    counts = x_mask @ y_mask.T
     share = 1 / np.where(counts >= min_periods, counts, np.nan)
-    x_sums, y_sums = x.scores @ y.mask.T, x.mask @ y.scores.T
-    tile = x.scores @ y.scores.T
+    x_sums, y_sums = x @ y_mask.T, x_mask @ y.T
+    tile = x @ y.T
     tile -= x_sums * share * y_sums
-    tile *= _inverse_deviations(x.squares @ y.mask.T, x_sums**2 * share, x.scores.dtype)
-    tile *= _inverse_deviations(x.mask @ y.squares.T, y_sums**2 * share, y.scores.dtype)
+    tile *= _inverse_deviations(x_squares @ y_mask.T, x_sums**2 * share, x.dtype)
+    tile *= _inverse_deviations(x_mask @ y_squares.T, y_sums**2 * share, y.dtype)
     return tile.clip(-1, 1, out=tile)
 
 
@@ -127,3 +136,11 @@ def _inverse_deviations(squares: np.ndarray, explained: np.ndarray, dtype: Any) 
     """1 / √(squares - explained), and NaN where nothing is left."""
     left, rounding = squares - explained, _ROUNDINGS * np.finfo(dtype).eps
     return 1 / np.sqrt(np.where(left > rounding * (squares + 1), left, np.nan))
+
+
+@kernel
+def _scatter(tile: np.ndarray, rows: np.ndarray, columns: np.ndarray, matrix: np.ndarray) -> None:
+    for row in range(len(rows)):
+        target = matrix[rows[row]]
+        for column in range(len(columns)):
+            target[columns[column]] = tile[row, column]
