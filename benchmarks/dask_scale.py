@@ -178,7 +178,10 @@ def against_dask_ml(scale: float) -> dict[str, bool]:
     with tempfile.TemporaryDirectory() as folder, workers(moons, 2):
         data = store(Path(folder), moons, n, n // 10)
         for name, model in models.items():
-            seconds[name] = cluster_to_disk(data, model)
+            # dask-ml 2025.1 fails on a cluster of a recent Dask, so it gets two threads instead.
+            on_threads = {"scheduler": "threads", "num_workers": 2}
+            with dask.config.set(on_threads if name == "dask-ml" else {}):
+                seconds[name] = cluster_to_disk(data, model)
             print(f"{n:>11,} moons, {name}: {seconds[name]:.1f} s, ARI {data.score():.4f}")
     ratio = seconds["dask-ml"] / seconds["fastspectral"]
     return {f"{ratio:.0f} times as fast as dask-ml, and at least 20": ratio >= 20}
