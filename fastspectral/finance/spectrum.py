@@ -1,9 +1,11 @@
 """The smallest eigenpairs of a graph of assets, signed or not, and the embedding they give."""
 
+from inspect import signature
+
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from fastspectral.eigen import eigenpairs, signs_of
 from fastspectral.labels import normalize_rows
@@ -12,7 +14,10 @@ from fastspectral.labels import normalize_rows
 # two sectors needed; with many, sectors fall into their industries.
 _SPARE_VECTORS = 3
 # Assets up to which LAPACK is no slower than an iterative solver.
-_DENSE_ASSETS = 600
+_DENSE_ASSETS = 150
+# Lanczos restarts after which a solver that needs no gaps is the quicker way.
+_MOST_RESTARTS = 100
+_SEEDABLE = "rng" in signature(eigsh).parameters  # from SciPy 1.17
 
 
 def normalized_adjacency(W: sp.csr_array) -> sp.csr_array:
@@ -30,14 +35,30 @@ def smallest_pairs(W: sp.csr_array, k: int, seed: int) -> tuple[np.ndarray, np.n
     """
     n = W.shape[0]
     count = min(k + _SPARE_VECTORS + 1, n)
-    if W.data.min(initial=0) >= 0:
-        return eigenpairs(W, count, laplacian="symmetric", eigen_tol=1e-3, random_state=seed)
     A = normalized_adjacency(W)
-    if n <= max(_DENSE_ASSETS, 5 * count):
-        values, vectors = scipy.linalg.eigh(A.toarray(), subset_by_index=(n - count, n - 1))
-    else:
-        values, vectors = eigsh(A, count, which="LA", v0=np.random.default_rng(seed).random(n))
+    found = _lanczos_pairs(A, count, seed) if n > max(_DENSE_ASSETS, 5 * count) else None
+    if found is None and W.data.min(initial=0) >= 0:
+        return eigenpairs(W, count, laplacian="symmetric", eigen_tol=1e-3, random_state=seed)
+    values, vectors = found or scipy.linalg.eigh(A.toarray(), subset_by_index=(n - count, n - 1))
     return (1 - values[::-1]).clip(0), (vectors * signs_of(vectors))[:, ::-1]
+
+
+def _lanczos_pairs(A: sp.csr_array, count: int, seed: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """The largest eigenpairs of A, ascending, or None if they cannot be trusted.
+
+    Correlation graphs have wide gaps, so plain Lanczos steps beat any factor or hierarchy. But they
+    can miss copies of a repeated eigenvalue, so a second run looks for what the first left over.
+    """
+    rng = np.random.default_rng(seed)
+    options = {"which": "LA", "maxiter": _MOST_RESTARTS} | ({"rng": rng} if _SEEDABLE else {})
+    try:
+        values, vectors = eigsh(A, count, v0=rng.normal(size=A.shape[0]), tol=1e-5, **options)
+        lifts = vectors * (values + 1)  # sends each pair that was found to -1, under all others
+        rest = LinearOperator(A.shape, lambda x: A @ x - lifts @ (x @ vectors), dtype=A.dtype)
+        left = eigsh(rest, 1, v0=rng.normal(size=A.shape[0]), tol=1e-2, **options)[0][0]
+    except ArpackError:
+        return None
+    return (values, vectors) if left <= values[0] + 1e-4 else None
 
 
 def embed(values: np.ndarray, vectors: np.ndarray, k: int) -> np.ndarray:

@@ -54,6 +54,16 @@ def test_noise_is_one_group(planted, assets, days, market):
     assert cluster_assets(returns).n_clusters == 1
 
 
+@pytest.mark.parametrize("edges", ["positive", "signed"])
+@pytest.mark.parametrize("between", [0, 0.05, -0.02])
+def test_no_copy_of_a_repeated_eigenvalue_is_missed(edges, between):
+    block = np.random.default_rng(0).uniform(0.2, 0.3, (25, 25))
+    matrix = np.kron(np.eye(12), block + block.T - between) + between
+    found = cluster_assets(correlation=matrix, n_clusters=12, edges=edges, n_neighbors=None)
+    assert adjusted_rand_score(np.arange(300) // 25, found.labels) == 1
+    assert found.eigenvalues[10] == pytest.approx(found.eigenvalues[1], abs=1e-3)
+
+
 def test_auto_stays_within_max_clusters(planted):
     assert cluster_assets(planted((5,) * 12)[0], max_clusters=4).n_clusters <= 4
 
