@@ -1,5 +1,6 @@
 """Block LOBPCG (Knyazev, 2001) for Lu = λMu, holding five blocks and no more."""
 
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -57,7 +58,7 @@ def lobpcg(
     for step in range(goal.steps):
         report(f"step {step + 1} on {len(X):,} vertices")
         if step % _RESTART == 0:
-            values, weights, grams = _measured(system, X, R, nulls, rng)
+            values, weights, grams = _measured(system, X, R, nulls, goal, rng)
             combine([X], weights, spare, P)
             X, spare, grams, old = spare, X, weights.T @ grams @ weights, []
         system.residual(X, values, R)
@@ -67,13 +68,13 @@ def lobpcg(
         system.apply(W, R)
         blocks = [X, *old, W]
         grams = _bordered(grams, inner_products(blocks, W, R, system.mass))
-        previous, (values, weights) = values, _rayleigh_ritz(grams, columns, nulls, eps)
+        previous, (values, weights) = values, _rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
         combine(blocks, weights, spare, R)
         X, P, spare, R = spare, R, X, P
         both = np.hstack([weights, weights])
         both[:columns, columns:] = 0
         grams, old = both.T @ grams @ both, [P]
-        drops = (previous - values).clip(0)
+        drops = abs(previous - values)
         if goal.tolerance >= RESIDUAL_TOLERANCE and _values_settled(
             values, drops, last_drops, goal, eps
         ):
@@ -83,14 +84,19 @@ def lobpcg(
 
 
 def _measured(
-    system: System, X: np.ndarray, image: np.ndarray, nulls: int, rng: np.random.Generator
+    system: System,
+    X: np.ndarray,
+    image: np.ndarray,
+    nulls: int,
+    goal: Goal,
+    rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The Ritz values, Ritz weights and Gram matrices of X, after it is made of full rank."""
     eps, columns = float(np.finfo(X.dtype).eps), X.shape[1]
     for attempt in range(_REPAIRS, -1, -1):
         system.apply(X, image)
         grams = _symmetric(inner_products([X], X, image, system.mass))
-        values, weights = _rayleigh_ritz(grams, columns, nulls, eps)
+        values, weights = _rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
         missing = ~weights.any(axis=0)
         if not missing.any() or not attempt:
             break
@@ -140,23 +146,33 @@ def _bordered(grams: np.ndarray, border: np.ndarray) -> np.ndarray:
 
 
 def _rayleigh_ritz(
-    grams: np.ndarray, columns: int, nulls: int, eps: float
+    grams: np.ndarray, columns: int, nulls: int, eps: float, norm: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest Ritz values and their weights, given the basis's products under L and M."""
+    """The lowest Ritz values and their weights, given the basis's products under L and M.
+
+    The basis is made orthonormal under L + σM. Under M alone, a correction that is tiny but rough
+    would pass for rounding, though it holds most of the error in the eigenvalue.
+    """
     stiffness, mass = grams
-    # Take the null vectors out of all the others, then drop directions that rounding dominates.
-    overlap = np.linalg.solve(mass[:nulls, :nulls], mass[:nulls, nulls:])
-    lengths = np.sqrt(mass.diagonal()[nulls:].clip(0))
-    scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > eps)
-    reduced = mass[nulls:, nulls:] - mass[nulls:, :nulls] @ overlap
-    spread, axes = np.linalg.eigh(reduced * scale * scale[:, None])
-    kept = spread > np.sqrt(eps)
-    basis = scale[:, None] * axes[:, kept] / np.sqrt(spread[kept])
-    found, rotation = np.linalg.eigh(basis.T @ stiffness[nulls:, nulls:] @ basis)
-    end = min(columns, nulls + len(found))
-    values, weights = np.zeros(columns), np.zeros((len(mass), columns))
-    values[nulls:end] = found[: end - nulls]
-    weights[nulls:, nulls:end] = basis @ rotation[:, : end - nulls]
-    weights[:nulls] = -overlap @ weights[nulls:]
-    weights[:nulls, :nulls] = np.eye(nulls)
+    quotients = stiffness.diagonal()[nulls:columns] / (mass.diagonal()[nulls:columns] + 1e-300)
+    shift = float(quotients.mean()) + 1e3 * eps**2 * norm
+    energy = (stiffness + shift * mass) / shift
+    basis = np.zeros((len(mass), 0))
+    # Block by block, so that a direction is only ever dropped in favour of an earlier one.
+    for start, stop in pairwise(sorted({0, nulls, columns, len(mass)})):
+        new = np.eye(len(mass), stop - start, -start) - basis @ (basis.T @ energy[:, start:stop])
+        squares = energy.diagonal()[start:stop]
+        new *= np.where(squares > eps**2, squares, np.inf) ** -0.5
+        if stop > nulls:
+            spread, axes = np.linalg.eigh(new.T @ energy @ new)
+            new = new @ axes[:, spread > np.sqrt(eps)] / np.sqrt(spread[spread > np.sqrt(eps)])
+        basis = np.hstack([basis, new])
+    inverses, rotation = np.linalg.eigh(basis[:, nulls:].T @ mass @ basis[:, nulls:])
+    inverses = inverses[::-1][: columns - nulls].clip(1e-300)
+    end = nulls + len(inverses)
+    values, weights = np.zeros(columns), np.eye(len(mass), columns) * (np.arange(columns) < nulls)
+    values[nulls:end] = shift * (1 / inverses - 1)
+    weights[:, nulls:end] = (
+        basis[:, nulls:] @ rotation[:, ::-1][:, : end - nulls] / np.sqrt(inverses)
+    )
     return values, weights

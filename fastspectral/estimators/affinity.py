@@ -52,6 +52,7 @@ class Graph(NamedTuple):
 
     `vertices` gives each input row's vertex, or ASIDE. `sizes` weighs the vertices, if they differ.
     New rows find their vertices through `index`, or through `prints` if there are no features.
+    A kernel far wider than the data squeezes the spectrum into a share `contrast` of its size.
     """
 
     W: Adjacency | KernelOperator
@@ -62,6 +63,7 @@ class Graph(NamedTuple):
     index: Index | None = None
     prints: np.ndarray | None = None
     gamma: float | None = None
+    contrast: float = 1.0
 
 
 def build_graph(
@@ -104,7 +106,9 @@ def _vertices_of(rows: np.ndarray, n: int) -> np.ndarray:
 
 def _sizes(vertices: np.ndarray, count: int, weights: np.ndarray | None) -> np.ndarray | None:
     kept = vertices != ASIDE
-    sizes = np.bincount(vertices[kept], None if weights is None else weights[kept], count)
+    sizes = np.bincount(
+        vertices[kept], None if weights is None else weights[kept] / weights.max(), count
+    )
     sizes = (sizes / sizes.max()).clip(_LIGHTEST)
     return None if sizes.min() == 1 else sizes / sizes.mean()
 
@@ -137,15 +141,16 @@ def _from_neighbors(
     space: Space,
     recipe: Recipe,
     progress: Progress,
+    firsts: np.ndarray | None = None,
 ) -> Graph:
-    n, local = placed.shape[0], recipe.affinity == "local_scaling"
+    """`firsts` gives, for each of `rows`, the position of the first that counts as equal to it."""
+    n, local, first_try = placed.shape[0], recipe.affinity == "local_scaling", firsts is None
     with progress.stage("neighbors"):
         distinct, points = rows, _subset(placed, rows)
         if local:
-            firsts = neighbors.first_copies(neighbors.fingerprints(points))
-            originals = firsts == np.arange(len(rows), dtype=np.int32)
-            if not originals.all():
-                distinct, points = rows[originals], _subset(points, np.flatnonzero(originals))
+            firsts = neighbors.first_copies(neighbors.fingerprints(points)) if first_try else firsts
+            originals = np.flatnonzero(firsts == np.arange(len(rows), dtype=np.int32))
+            distinct, points = _subset(rows, originals), _subset(points, originals)
         count = len(distinct)
         # scikit-learn's graph counts a point among its own neighbours.
         k = min(recipe.n_neighbors - (not local), count - 1)
@@ -161,20 +166,23 @@ def _from_neighbors(
             return Graph(alone, vertices, None, _islands(alone, None, None, None), space, index)
         lists = neighbors.own_neighbors(index, k, space)
     with progress.stage("graph"):
-        islands = _islands(
-            (np.arange(0, count * k + 1, k), lists.indices.ravel()), sizes, index, space
-        )
-        if local:
-            W = graphs.local_scaling_graph(lists, not space.manhattan, sizes, islands.bridges)
-        else:
+        edges = np.arange(0, count * k + 1, k), lists.indices.ravel()
+        islands = _islands(edges, sizes, index, space)
+        if not local:
             W = _weighted(graphs.connectivity_graph(lists.indices), sizes)
-    return Graph(W, vertices, sizes, islands, space, index)
+            return Graph(W, vertices, sizes, islands, space, index)
+        clumps = islands.clumps(lists.gaps[:, -1], recipe.n_clusters) if first_try else None
+        if clumps is None:
+            W = graphs.local_scaling_graph(lists, not space.manhattan, sizes, islands.bridges)
+            return Graph(W, vertices, sizes, islands, space, index)
+    _, leaders, joined = np.unique(clumps[vertices[rows]], return_index=True, return_inverse=True)
+    return _from_neighbors(placed, rows, weights, space, recipe, progress, leaders[joined])
 
 
 def _from_kernel(
     X: Any, placed: Any, rows: np.ndarray, weights: np.ndarray | None, space: Space, recipe: Recipe
 ) -> Graph:
-    points, gamma = _subset(placed, rows), recipe.gamma
+    points, gamma, contrast = _subset(placed, rows), recipe.gamma, 1.0
     index: Index
     if recipe.kernel is not None:
         what = f"this kernel's dense matrix for {len(rows):,} points"
@@ -193,7 +201,11 @@ def _from_kernel(
             gamma = graphs.automatic_gamma(points, recipe.n_clusters) * space.scale**2
         scaled = gamma / space.scale / space.scale
         nearest = graphs.nearest_gaps(index, scaled, gamma)
-        W = graphs.gaussian_kernel(index, nearest, scaled, recipe.exact, recipe.tolerance)
+        spread = float(points[:: len(points) // 2000 + 1].var(axis=0, dtype=np.float64).sum())
+        contrast = float(np.clip(4 * scaled * spread, 1e-11, 1))
+        W = graphs.gaussian_kernel(
+            index, nearest, scaled, recipe.exact, recipe.tolerance * contrast
+        )
         rows, kept = rows[order], _with_edges(W)
         if len(kept) < W.n:
             del W
@@ -206,7 +218,9 @@ def _from_kernel(
         islands = Islands(np.zeros(W.n, np.int32), np.ones(1), None)
     else:
         islands = _islands(W, sizes, index, space)
-    return Graph(_weighted(W, sizes), vertices, sizes, islands, space, index, gamma=gamma)
+    return Graph(
+        _weighted(W, sizes), vertices, sizes, islands, space, index, gamma=gamma, contrast=contrast
+    )
 
 
 def _with_edges(W: Any) -> np.ndarray:

@@ -73,6 +73,8 @@ class SpectralEstimator(BaseEstimator):
 
     def _check_input(self, X: Any, reset: bool) -> tuple[Any, float]:
         checked = check.features(X)
+        if reset:  # should this fit stop half way, old and new state must not pass for a model
+            vars(self).pop("eigenvalues_", None)
         validate_data(
             self, X if hasattr(X, "columns") else checked[0], reset=reset, skip_check_array=True
         )
@@ -121,7 +123,9 @@ class SpectralEstimator(BaseEstimator):
         self._graph, self._cache = graph, dict[str, Any]()
         self._sparse_input = sp.issparse(X)
         seed = int(rng.integers(2**62))
-        self._method = Method(self.laplacian, float(tau), self.eigen_solver, recipe.tolerance, seed)
+        self._method = Method(
+            self.laplacian, float(tau), self.eigen_solver, recipe.tolerance * graph.contrast, seed
+        )
         self.affinity_ = "callable" if callable(recipe.affinity) else recipe.affinity
         self.n_neighbors_, self.gamma_ = recipe.n_neighbors, graph.gamma
         self.regularization_ = float(tau)
@@ -193,6 +197,9 @@ class SpectralEstimator(BaseEstimator):
         super().__setstate__(
             {name: storage.restore(value) for name, value in state.items() if name != "_format"}
         )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "eigenvalues_" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

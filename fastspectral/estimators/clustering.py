@@ -270,7 +270,6 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         return found._replace(labels=take_rows(ranks, found.labels))
 
     def _store(self, found: Partition, X: Any, k: int | None) -> None:
-        self._record(found.spectrum)
         self._vertex_labels, self.cluster_candidates_ = found.labels, found.candidates
         self.n_clusters_ = int(found.candidates[0])
         aside = np.flatnonzero(self._graph.vertices == ASIDE)
@@ -284,6 +283,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if self.laplacian == "symmetric":
             vectors = unit_rows(vectors, min(columns, vectors.shape[1]), np.float64)
         self.embedding_ = self._signed_rows(vectors, columns)
+        self._record(found.spectrum)
 
     def _row_labels(self, vertex_labels: np.ndarray, k: int) -> np.ndarray:
         """Rows set aside follow their neighbours, or make up clusters that the graph cannot."""

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastspectral import _validation as check
 from fastspectral._progress import Progress
 from fastspectral._threads import threads
-from fastspectral.eigen import signs_of, solve
+from fastspectral.eigen import Spectrum, signs_of, solve
 from fastspectral.estimators.affinity import NEIGHBOR_GRAPHS, PRECOMPUTED
 from fastspectral.estimators.base import SpectralEstimator, is_dask
 from fastspectral.estimators.extension import interpolate
@@ -112,12 +112,12 @@ class SpectralEmbedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Spect
                 spectrum = solve(
                     hierarchy, 0, min(count, graph.W.n), method.solver, method.tolerance, rng
                 )
+            self._store(spectrum, hierarchy.levels[0].mass, dropped)
             self._record(spectrum)
-            self._store(spectrum.vectors, hierarchy.levels[0].mass, dropped)
         return self
 
-    def _store(self, vectors: np.ndarray, mass: np.ndarray, dropped: int) -> None:
-        values = self.eigenvalues_[dropped:]
+    def _store(self, spectrum: Spectrum, mass: np.ndarray, dropped: int) -> None:
+        values, vectors = spectrum.values[dropped:], spectrum.vectors
         # A graph with too few vertices has no more directions, so the other columns stay zero.
         coordinates = np.zeros((len(vectors), self.n_components))
         coordinates[:, : len(values)] = vectors[:, dropped : dropped + len(values)]

@@ -20,6 +20,7 @@ class Survey(NamedTuple):
     """Eigenpairs of level `depth` of the hierarchy, less its dust: L has only the `kept` vertices."""
 
     L: Laplacian
+    volumes: np.ndarray
     sizes: np.ndarray
     spectrum: Spectrum
     depth: int
@@ -49,10 +50,10 @@ class Surveyor:
         n = self._graph.W.n
         large = self._graph.islands.large(min(_PRESUMED_CLUSTERS, n)) if large is None else large
         # The test for one cluster needs the trend of the spectrum, however few clusters may be.
-        L, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1)
-        judge = Judge.of(L, sizes, 1, self._edge)
-        from_points = self._graph.index is not None
-        found = labelling.rank_counts(L, judge, *spectrum[:2], n, from_points, self._rng)
+        L, volumes, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1)
+        judge = Judge.of(L, volumes, sizes, 1, self._edge)
+        features = 0 if self._graph.index is None else self._graph.index.points.shape[1]
+        found = labelling.rank_counts(L, judge, *spectrum[:2], n, features, self._rng)
         return found._replace(ranked=found.ranked[found.ranked <= most])
 
     def plan(self, k: int) -> Plan:
@@ -63,7 +64,7 @@ class Surveyor:
         if len(outposts):  # they beat a cut through a shapeless cluster, and no other
             ranked, clear = self.counts(k, large)
             natural = int(ranked[0] if ranked[0] == 1 else clear[clear <= k].max(initial=0) or k)
-            if max(k - len(outposts), k / 2, large.sum()) <= natural:
+            if max(k - len(outposts), large.sum()) <= natural:
                 shared = natural
         survey = (
             self._survey(large, labelling.vectors_wanted(shared)) if large.sum() < shared else None
@@ -90,7 +91,7 @@ class Surveyor:
     def _cut(
         self, survey: Survey, k: int, finest: Spectrum, n_init: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        judge = Judge.of(survey.L, survey.sizes, k, self._edge)
+        judge = Judge.of(survey.L, survey.volumes, survey.sizes, k, self._edge)
         count = len(survey.spectrum.values)
         found = labelling.guided_labels(judge, survey.spectrum.vectors, count, k, n_init, self._rng)
         coarse = np.full(self._hierarchy.levels[survey.depth].n, -1, np.int32)
@@ -109,13 +110,14 @@ class Surveyor:
         if isinstance(self._graph.W, Adjacency):
             depth = hierarchy.depth_for(_SIZE + dust, fewest=_SIZE_PER_VECTOR * count + dust)
         L, sizes = hierarchy.levels[depth], hierarchy.summed(self._sizes, depth)
+        fine = hierarchy.levels[0]
+        volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
+        tolerance = DEFAULT_TOLERANCE * self._graph.contrast
         if large.all():
-            self.start = solve(
-                hierarchy, depth, min(count, L.n), "auto", DEFAULT_TOLERANCE, self._rng
-            )
-            return Survey(L, sizes, self.start, depth, slice(None))
+            self.start = solve(hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng)
+            return Survey(L, volumes, sizes, self.start, depth, slice(None))
         solid = hierarchy.summed(self._sizes * large[self._graph.islands.parts], depth)
         kept = np.flatnonzero(solid > sizes / 2)
         L = L.among(kept)
-        spectrum = solve(Hierarchy(L), 0, min(count, L.n), "auto", DEFAULT_TOLERANCE, self._rng)
-        return Survey(L, sizes[kept], spectrum, depth, kept)
+        spectrum = solve(Hierarchy(L), 0, min(count, L.n), "auto", tolerance, self._rng)
+        return Survey(L, volumes[kept], sizes[kept], spectrum, depth, kept)

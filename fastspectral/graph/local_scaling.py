@@ -55,6 +55,7 @@ def local_scaling_graph(
         return union_graph(lists.indices, weights, _ONE_SIDED)
     lengths = np.sqrt((bridges.gaps if squared else bridges.gaps**2) / typical)
     weak = _BRIDGE_WEIGHT / np.clip(lengths, 1, 100)
+    weak *= np.exp(traits[bridges.sources, 2] + traits[bridges.targets, 2])
     return union_graph(lists.indices, weights, _ONE_SIDED, (bridges.sources, bridges.targets, weak))
 
 

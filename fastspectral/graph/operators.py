@@ -10,8 +10,9 @@ from fastspectral._threads import over_rows, threads
 from fastspectral.graph.adjacency import Adjacency, row_bounds
 from fastspectral.neighbors import KDTree, Pairs, RadiusSearch
 
-# Edges that a sketch draws for each vertex. More make a closer preconditioner.
-_SKETCH_EDGES = 16
+# Edges that a sketch draws for each vertex, and at least for each band of its weights.
+# More make a closer preconditioner.
+_SKETCH_EDGES, _BAND_EDGES = 16, 4
 # A low-rank factor gives degrees to about 1e-13, so a smaller one than this is not trusted.
 _FAINTEST_DEGREE = 1e-9
 
@@ -118,15 +119,22 @@ class BlockedKernel(KernelOperator):
 
     def sketch(self) -> Adjacency:
         """A sparse graph with about the same cuts: heavy edges, and a weighted draw of the rest."""
-        bars = np.maximum(self.degrees(), 1e-300) / _SKETCH_EDGES
+        degrees = np.maximum(self.degrees(), 1e-300)
 
         def draw(pairs: Pairs) -> tuple[np.ndarray, ...]:
             rows = np.repeat(pairs.rows, pairs.counts)
+            # Each band of magnitudes gets its own draws, or a faint cut would get none.
+            bands = (pairs.gaps * (self.gamma / 4)).astype(np.int32) % 8 + 8 * (
+                rows - pairs.rows[0]
+            )
             weights = (
                 weigh_pairs(pairs, self.gamma) * self.scales[rows] * self.scales[pairs.indices]
             )
-            kept = weights > np.random.default_rng(pairs.rows[0]).random(len(rows)) * bars[rows]
-            return np.maximum(weights[kept], bars[rows[kept]]) / 2, rows[kept], pairs.indices[kept]
+            bars = np.minimum(
+                degrees[rows] / _SKETCH_EDGES, np.bincount(bands, weights)[bands] / _BAND_EDGES
+            )
+            kept = weights > np.random.default_rng(pairs.rows[0]).random(len(rows)) * bars
+            return np.maximum(weights, bars)[kept] / 2, rows[kept], pairs.indices[kept]
 
         weights, *ends = map(np.concatenate, zip(*self._each_batch(draw), strict=True))
         drawn = sp.csr_array((weights, tuple(ends)), shape=self.shape)

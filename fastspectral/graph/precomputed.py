@@ -11,6 +11,8 @@ from fastspectral.graph.adjacency import Adjacency
 
 # Differences under this share of the weights themselves are rounding, and pass in silence.
 _ROUNDING = {"f": 1e-5, "d": 1e-9}
+# Leaves float64 room for sums of weights, and for the weights far under the largest.
+_LARGEST_WEIGHT = 1e260
 
 
 def checked_affinity(W: Any, name: str = "the affinity matrix") -> Adjacency:
@@ -33,6 +35,13 @@ def as_adjacency(W: Any, name: str = "the affinity matrix") -> Adjacency:
             "value to group what is related either way, or treat it as a signed graph with "
             "fastspectral.finance.cluster_assets(correlation=..., edges='signed')."
         )
+    if highest and not 1 / _LARGEST_WEIGHT < float(highest) < _LARGEST_WEIGHT:
+        raise ValueError(
+            f"The largest weight in {name} is {highest:.3g}, and it must lie between "
+            f"{1 / _LARGEST_WEIGHT:g} and {_LARGEST_WEIGHT:g}. Multiply the matrix by a constant."
+        )
+    if not 1e-15 < highest < 1e15:  # sums and products would leave float32's range
+        graph = graph.astype(np.float64)
     return Adjacency.from_scipy(graph.to_scipy().maximum(0)) if lowest < 0 else graph
 
 

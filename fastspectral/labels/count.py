@@ -20,6 +20,10 @@ _CHAIN_GROWTH, _FLAT_GROWTH = 1.7, 0.8
 # random network reaches.
 _HALVED_BOX, _CHAIN, _SHAPELESS, _ROUND_CLOUD, _RANDOM_NETWORK = 2.7, 2.1, 1.45, 0.85, 0.2
 _BAR_PER_GROWTH = 2.3
+# Points on a line have the widest random gaps of all.
+_LINE = 4.0
+# In a flat spectrum, a modest gap must capture this much of the best modularity, or that decides.
+_MOST_OF = 0.7
 # What else chance misses: the log of a jump in the cut, a density valley in standard errors, and
 # the factor by which λ₂ lies under the trend of a flat spectrum.
 _CUT_JUMP, _VALLEY, _UNDER_TREND = 1.3, 3.2, 5
@@ -38,52 +42,59 @@ def rank_counts(
     values: np.ndarray,
     vectors: np.ndarray,
     n: int,
-    from_points: bool,
+    features: int,
     rng: np.random.Generator,
 ) -> Counts:
-    """Weigh each k under len(values). L may be a coarse version of the graph on n vertices."""
+    """Weigh each k under len(values).
+
+    L may be a coarse version of the graph, which has n vertices; `features` is 0 if it was given.
+    """
     count = min(len(values), max(4, n // _FEWEST_POINTS))
-    ks = np.arange(2, count)
+    ks, cutter = np.arange(2, count), judge.cutter
     if not len(ks):
         return Counts(np.array([1]), ks)
-    nothing = _NOTHING * judge.edge / L.mass.sum()
     # Regularisation lifts the whole spectrum, and only the rise above that means anything.
-    rise = values[:count] - values[0] + nothing
+    rise = values[:count] - values[0] + _NOTHING * judge.edge / L.mass.sum()
     growth = np.log(rise[-1] / rise[count // 2]) / np.log((count - 1) / (count // 2))
-    stored, flat = isinstance(L.W, Adjacency), growth < _FLAT_GROWTH
-    cut_jumps, modularity = np.zeros(len(ks)), np.zeros(len(ks))
-    if stored:
-        path = judge.cutter.merge_path(judge.groups(vectors, count, rng), count, judge.prices)
-        cut_jumps, modularity = _cut_jumps(path, 3 * nothing), _modularity(path[:-1], L)
+    cut_jumps = modularity = np.zeros(len(ks))
+    if stored := isinstance(L.W, Adjacency):
+        path = cutter.merge_path(judge.groups(vectors, count, rng), count, judge.prices)
+        weight = cutter.volumes.sum() - judge.prices.leak
+        cut_jumps = _cut_jumps(path, 3 * _NOTHING * judge.edge / weight)
+        modularity = np.array([_modularity(totals, weight) for totals in path[:-1]])
 
     # Chance ratios shrink as k grows, so the same ratio says more at a later gap.
     scores = (np.log(rise[2:] / rise[1:-1]) + cut_jumps) * np.sqrt(ks / 2)
-    bars = np.r_[
-        _HALVED_BOX, np.full(len(ks) - 1, _CHAIN if growth > _CHAIN_GROWTH else _SHAPELESS)
+    clear = ks[
+        (scores > _bars(ks, growth, features)) | (cut_jumps > _CUT_JUMP * (1 + (features == 1)))
     ]
-    if growth < 1:
-        bars = bars.clip(
-            max=max(_BAR_PER_GROWTH * growth, _ROUND_CLOUD if from_points else _RANDOM_NETWORK)
-        )
-    clear = ks[(scores > bars) | (cut_jumps > _CUT_JUMP)]
     if len(clear):
         shaped = True
-    elif flat:
+    elif growth < _FLAT_GROWTH:
         shaped = rise[-1] / (count - 1) ** growth > _UNDER_TREND * rise[1]
-        shaped |= len(L.leak) > 0 and modularity.max() > _chance_modularity(L, judge, n)
+        if judge.prices.leak and stored:  # a network; a random one reaches about 1/√degree
+            shaped |= modularity.max() > 1.05 / np.sqrt(max(weight / judge.edge / n, 1))
     else:
+        sizes = cutter.shares * n
         shaped = (
-            stored and deepest_valley(L, judge.cutter.shares * n, values[:count], vectors) > _VALLEY
+            stored and deepest_valley(L, cutter.volumes, sizes, values[:count], vectors) > _VALLEY
         )
-    if (
-        stored
-        and growth < 1
-        and (not len(clear) or modularity[scores.argmax()] < 0.7 * modularity.max())
-        and scores.max() < _HALVED_BOX
-    ):
-        scores = modularity  # no gap stands out, or the one that does leaves most structure unsaid
+    unsaid = not len(clear) or modularity[scores.argmax()] < _MOST_OF * modularity.max()
+    if stored and growth < _FLAT_GROWTH and unsaid and scores.max() < _HALVED_BOX:
+        scores = modularity
     ranked = ks[np.argsort(-scores, kind="stable")]
     return Counts(np.r_[ranked, 1] if shaped else np.r_[1, ranked], clear)
+
+
+def _bars(ks: np.ndarray, growth: float, features: int) -> np.ndarray:
+    """The score that each k could reach by chance."""
+    bars = np.full(len(ks), _CHAIN if growth > _CHAIN_GROWTH else _SHAPELESS)
+    bars[0] = _HALVED_BOX
+    if growth < 1:
+        lowest = _ROUND_CLOUD if features else _RANDOM_NETWORK
+        bars = bars.clip(max=max(_BAR_PER_GROWTH * growth, lowest))
+        bars[ks == features + 1] = _SHAPELESS  # a round cloud has one mode for each feature
+    return np.full(len(ks), _LINE) if features == 1 else bars
 
 
 def _cut_jumps(path: list[np.ndarray], nothing: float) -> np.ndarray:
@@ -97,14 +108,7 @@ def _cut_jumps(path: list[np.ndarray], nothing: float) -> np.ndarray:
     return np.diff(np.log(each_cut + nothing))
 
 
-def _modularity(path: list[np.ndarray], L: Laplacian) -> np.ndarray:
+def _modularity(totals: np.ndarray, weight: float) -> float:
     """The share of weight inside clusters, less what clusters of those sizes hold by chance."""
-    weight = max(L.mass.sum() - L.leak.sum(), L.degrees.sum() - L.leak.sum())
-    return np.array(
-        [1 - cut.sum() / weight - share @ share for cut, _, share in map(np.transpose, path)]
-    )
-
-
-def _chance_modularity(L: Laplacian, judge: Judge, n: int) -> float:
-    """About the best modularity of a random network with the same mean degree."""
-    return float(1.05 / np.sqrt(max((L.mass.sum() - L.leak.sum()) / judge.edge / n, 1)))
+    cuts, _, shares = totals.T
+    return float(1 - cuts.sum() / weight - shares @ shares)

@@ -20,6 +20,8 @@ _BALANCE = 2
 _CANDIDATES = 8
 # A cut of m edges varies by about this over √m by chance, and a candidate must win by more.
 _CHANCE = 0.7
+# From this share of what a random partition cuts, all cuts are alike and only balance would decide.
+_HARDLY_CUT = 0.5
 
 
 def vectors_wanted(k: int) -> int:
@@ -35,9 +37,11 @@ class Judge(NamedTuple):
     edge: float
 
     @classmethod
-    def of(cls, L: Laplacian, sizes: np.ndarray, k: int, edge: float) -> "Judge":
+    def of(
+        cls, L: Laplacian, volumes: np.ndarray, sizes: np.ndarray, k: int, edge: float
+    ) -> "Judge":
         prices = Prices(_FLOOR * edge, float(L.leak.sum()), _TINY / k, 0.0)
-        return cls(Cutter(L.W, L.mass, sizes / sizes.sum()), prices, edge)
+        return cls(Cutter(L.W, volumes, sizes / sizes.sum()), prices, edge)
 
     def score(self, totals: np.ndarray) -> float:
         shares = totals[:, -1]
@@ -71,6 +75,8 @@ def guided_labels(
     cutter = judge.cutter
     plain = cluster_rows(unit_rows(vectors, k, np.float32), k, cutter.shares, n_init, rng).labels
     totals = cutter.polish(plain.copy(), k, judge.prices)
+    if totals[:, 0].sum() > _HARDLY_CUT * (1 - 1 / k) * (totals[:, 1].sum() - judge.prices.leak):
+        return plain
     edges = totals[:, 0].sum() / judge.edge / k
     best, lowest = plain, judge.score(totals) / (1 + _CHANCE / np.sqrt(max(edges, 0) + 4))
     counts = np.unique(np.linspace(k, count, _CANDIDATES + 1).round().astype(int))[1:].tolist()

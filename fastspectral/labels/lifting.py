@@ -36,7 +36,9 @@ def lift(
     if values[-1] > _MIXED * L.norm():
         plain = cluster_rows(rows, k, sizes, 4, rng).labels
         lifted = _diffused(hierarchy, depth, coarse, k)[0]
-        return _diffused(hierarchy, 0, Judge.of(L, sizes, k, edge).better(plain, lifted, k), k)
+        return _diffused(
+            hierarchy, 0, Judge.of(L, L.degrees, sizes, k, edge).better(plain, lifted, k), k
+        )
     parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
     labels = take_rows(parents, hierarchy.merges[0].parents)
     sums = np.zeros((k, k), np.float32)

@@ -7,19 +7,19 @@ from fastspectral.graph import Laplacian
 
 
 def deepest_valley(
-    L: Laplacian, sizes: np.ndarray, values: np.ndarray, vectors: np.ndarray
+    L: Laplacian, volumes: np.ndarray, sizes: np.ndarray, values: np.ndarray, vectors: np.ndarray
 ) -> float:
     """The largest drop from a peak to the pass that leads to a higher one, in standard errors.
 
     The mean degree stands for the density. Its logarithm is smoothed by the heat kernel that the
     given eigenpairs span, at two widths.
     """
-    density, deepest = L.mass / sizes, 0.0
+    logs, deepest = np.log(volumes / sizes), 0.0
     for count in {len(values), 2 * len(values) // 5 + 1}:
         fading = np.exp(-2 * values[:count] / max(values[count - 1], 1e-300))
         basis = vectors[:, :count].astype(np.float64)
-        heights = basis @ (fading * ((L.mass * np.log(density)) @ basis))
-        variances = basis**2 @ fading**2 * density + 1e-300
+        heights = basis @ (fading * ((L.mass * logs) @ basis))
+        variances = basis**2 @ fading**2 * L.mass / sizes + 1e-300
         peaks = np.full(L.n, -1)
         deepest = max(deepest, _flood(*L.W[:2], heights, variances, np.argsort(-heights), peaks))
     return deepest

@@ -5,7 +5,7 @@ from fastspectral.neighbors.bridges import Bridges, shortest_bridges
 from fastspectral.neighbors.duplicates import fingerprints, first_copies
 from fastspectral.neighbors.kdtree import KDTree, build_tree
 from fastspectral.neighbors.metrics import METRICS, Space
-from fastspectral.neighbors.partitioned import PartitionedSearch
+from fastspectral.neighbors.partitioned import PartitionedSearch, build_partitions
 from fastspectral.neighbors.projection import Projection
 from fastspectral.neighbors.radius import Pairs, RadiusSearch
 from fastspectral.neighbors.scan import Lists
@@ -34,6 +34,7 @@ __all__ = [
     "Space",
     "SparseSearch",
     "build_index",
+    "build_partitions",
     "build_tree",
     "fingerprints",
     "first_copies",

@@ -43,7 +43,7 @@ def build_index(X: Any, k: int, space: Space, exact: bool) -> tuple[Index, np.nd
 def plain_index(X: Any, space: Space) -> Index:
     """An index that takes no time to build, and keeps the rows in their order."""
     if sp.issparse(X):
-        return SparseSearch(X.copy(), space.metric == "correlation")
+        return SparseSearch(X.copy(), X.shape[1] if space.metric == "correlation" else 0)
     return BlockedSearch(X.copy())
 
 
@@ -73,9 +73,11 @@ def search_rows(X: Any, k: int, metric: str, exact: bool) -> tuple[Lists, np.nda
         )
     space = Space.of("euclidean" if metric == "auto" else metric, largest, X)
     placed, empty = space.place(X)
-    if len(empty) and not (sp.issparse(X) and metric == "correlation"):  # that search copes itself
+    if len(empty):
         placed = _with_own_direction(placed, empty)
     index, order = build_index(placed, k, space, exact)
+    if isinstance(index, SparseSearch) and index.centred:
+        index = index._replace(centred=X.shape[1])  # an added axis is no part of the mean
     return own_neighbors(index, k, space), order, space
 
 

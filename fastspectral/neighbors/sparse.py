@@ -11,10 +11,10 @@ from fastspectral.neighbors.scan import Lists
 
 
 class SparseSearch(NamedTuple):
-    """With `centred`, each row stands for itself less its own mean, as correlation needs."""
+    """For correlation, a row stands for itself less the mean of its first `centred` features."""
 
     points: sp.csr_array
-    centred: bool
+    centred: int
 
     def query(
         self,
@@ -44,10 +44,8 @@ class SparseSearch(NamedTuple):
     ) -> tuple[np.ndarray, ...]:
         """The arrays of `stored`, then each row's gap to the origin and its mean, scaled."""
         rows = rows.astype(np.float64)
-        shifts = rows.sum(axis=1) * (self.centred / np.sqrt(rows.shape[1]))
+        shifts = rows[:, : self.centred].sum(axis=1) / np.sqrt(max(self.centred, 1))
         sizes = (abs(rows) if manhattan else rows.power(2)).sum(axis=1) - shifts**2
-        if self.centred:  # so that a row with no correlation lies at distance 1 from the rest
-            sizes[:] = 1
         indptr, indices = stored.indptr.astype(np.uint64), stored.indices.astype(np.uint32)
         return indptr, indices, stored.data.astype(np.float64), sizes, shifts
 

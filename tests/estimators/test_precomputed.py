@@ -122,12 +122,18 @@ def test_components_are_kept_whole_or_split_but_never_mixed(solver, laplacian, a
         assert len(set(zip(parts, labels, strict=True))) == max(k, 4)
 
 
-@pytest.mark.parametrize("scale", [1e-305, 1e-30, 1e30, 1e306, np.float32(1e-35), np.float32(1e37)])
+@pytest.mark.parametrize("scale", [1e-250, 1e-30, 1e30, 1e250, np.float32(1e-35), np.float32(1e37)])
 @pytest.mark.parametrize("laplacian", ["random_walk", "unnormalized"])
 def test_the_unit_of_the_weights_does_not_matter(scale, laplacian):
     W, y = communities()
     W = W.astype(type(scale)) * scale
     assert adjusted_rand_score(y, fit(W, "auto", laplacian=laplacian).labels_) > 0.98
+
+
+@pytest.mark.parametrize("scale", [1e-305, 1e306])
+def test_weights_at_the_edge_of_float64_are_refused(scale):
+    with pytest.raises(ValueError, match="largest weight .* by a constant"):
+        fit(communities()[0] * scale, 3)
 
 
 @pytest.mark.parametrize("n", [1000, 4000, 20_000])

@@ -1,0 +1,43 @@
+"""Compile every kernel ahead of time, by sending small inputs down every path."""
+
+import itertools
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastspectral._threads import threads
+from fastspectral.eigen import eigenpairs
+from fastspectral.estimators import SpectralClustering
+from fastspectral.graph import knn_graph, rbf_graph
+from fastspectral.labels import kmeans, normalize_rows
+from fastspectral.neighbors import Space, build_partitions, own_neighbors
+
+__all__ = ["precompile"]
+
+
+def precompile() -> None:
+    """Compile all kernels now and store them on disk, so that no later run pauses to do it.
+
+    Call it when you build a container image. The store is beside the package, or under
+    `NUMBA_CACHE_DIR` if that is set, and holds for one processor model.
+    """
+    rng = np.random.default_rng(0)
+    for dtype in (np.float32, np.float64):
+        flat = rng.random((6000, 2)).astype(dtype)
+        wide = (flat @ rng.normal(size=(2, 64))).astype(dtype)
+        sparse = sp.csr_array(wide[:300].clip(0))
+        for X, metric in itertools.product((flat, wide[:300], sparse), ("euclidean", "manhattan")):
+            SpectralClustering(metric=metric).fit(X).predict(X)
+        with threads():
+            for space in (Space("euclidean", 1.0), Space("manhattan", 1.0)):
+                if built := build_partitions(wide, 5, space.manhattan):
+                    own_neighbors(built[0], 5, space)
+        rbf_graph(flat[:100], 1.0)
+        kmeans(normalize_rows(flat), 2, n_init=1)
+        W = knn_graph(flat).astype(dtype)
+        for k, tolerance in itertools.product((2, 6, 12), ("auto", 1e-4)):  # each block width
+            eigenpairs(W, k, eigen_solver="amg", eigen_tol=tolerance)
+            for assign_labels in ("auto", "discretize"):
+                settings = {"eigen_tol": tolerance, "assign_labels": assign_labels}
+                SpectralClustering(k, affinity="precomputed", **settings).fit(W).predict(W)
+        SpectralClustering(affinity="precomputed", eigen_solver="arpack").fit(W[:400, :400])
