@@ -87,7 +87,7 @@ def _no_date(table: Table, column: int, row: int) -> InputError:
     problem = f"{table.cell(row, column)}: {quoted(cell)} is not a date"
     if not row:
         return InputError(
-            f"{problem} in a known spelling. Name the column of dates with --date-column, or their "
-            "spelling with --date-format."
+            f"{problem} in a known spelling. Dates must run down one column: name it with "
+            "--date-column, or its spelling with --date-format."
         )
     return InputError(f"{problem} spelled like those above it. Correct it, or pass --date-format.")

@@ -94,7 +94,7 @@ def _why_no_feature(table: Table, numbers: Numbers, column: int, unused: bool) -
         return "a label"
     if words[-1] in _SERIAL_WORDS and (values > _LEAST_SERIAL).all():
         return _DATE
-    if counts_rows(values):
+    if counts_rows(values) and name.lower() not in ("x", "y", "z"):
         return _INDEX
     return _ID if table.headers and not name and column == 0 else None
 

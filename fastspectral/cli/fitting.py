@@ -22,12 +22,17 @@ def estimator(options: Namespace, **parameters: Any) -> "SpectralClustering":
     )
 
 
-def fit(X: Any, options: Namespace, **parameters: Any) -> "SpectralClustering":
+def fit(X: Any, options: Namespace, weights: Any = None, **parameters: Any) -> "SpectralClustering":
     if options.n_clusters != "auto" and options.n_clusters > X.shape[0]:
         raise InputError(
             f"-k {options.n_clusters} is more than the {X.shape[0]:,} there are to cluster."
         )
-    return estimator(options, **parameters).fit(X)
+    return estimator(options, **parameters).fit(X, sample_weight=weights)
+
+
+def report_skipped(rows: int) -> None:
+    if rows:
+        log.warning("left %s without a cluster", counted(rows, "incomplete row"))
 
 
 def report_clusters(sizes: Any, options: Namespace) -> None:

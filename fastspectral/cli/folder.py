@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 
 from fastspectral.cli.destination import whole_file
 from fastspectral.cli.features import choose_columns, feature_matrix
-from fastspectral.cli.fitting import fit, report_clusters
+from fastspectral.cli.fitting import fit, report_clusters, report_skipped
 from fastspectral.cli.messages import InputError, counted, log
 from fastspectral.cli.numbers import Numbers
 from fastspectral.cli.output import is_parquet, result_frame, row_numbers
@@ -29,6 +29,7 @@ from fastspectral.cli.table import Table, from_frame
 _BLOCK_BYTES = 2**25
 # Rows from which the columns are judged, and rows in the picture.
 _SAMPLE_ROWS = 100_000
+_SKIPPED = -1
 
 
 class _Block(NamedTuple):
@@ -50,20 +51,19 @@ class _Block(NamedTuple):
 def run(options: Namespace) -> None:
     if not is_parquet(options.output):
         raise InputError("The labels of a folder are written as Parquet. Pass -o labels.parquet.")
-    if options.skip_incomplete:
-        raise InputError("--skip-incomplete is not for a folder. Remove those rows first.")
     blocks = _blocks(Path(options.file).resolve())
     features, named, example = _columns(blocks, options)
     X = da.concatenate([_lazy(block, features, example, options) for block in blocks])
     with _client(options):
         log.info("clustering %s of %s", counted(len(X), "row"), counted(X.shape[1], "feature"))
-        if options.standardize:
-            mean, spread = dask.compute(X.mean(0, dtype=float), X.std(0, dtype=float))
-            X = ((X - mean) / np.where(spread > 0, spread, 1)).astype(X.dtype)
-        model = fit(X, options)
+        complete = da.isfinite(X).all(axis=1) if options.skip_incomplete else None
+        X = _prepared(X, complete, options.standardize)
+        model = fit(X, options, weights=complete)
+        labels = model.labels_ if complete is None else da.where(complete, model.labels_, _SKIPPED)
         # A few bytes a row stay on the cluster, and come here a block at a time.
-        results = dask.persist(model.labels_, *([model.confidence_] if options.confidence else []))
+        results = dask.persist(labels, *([model.confidence_] if options.confidence else []))
         sizes = _write(blocks, named, results, options.output)
+        report_skipped(len(X) - sizes.sum())
         report_clusters(sizes, options)
         if options.plot:
             from fastspectral import plot
@@ -73,6 +73,15 @@ def run(options: Namespace) -> None:
                 points, labels = dask.compute(X[::step], results[0][::step])
                 plot.clusters(points, labels, ax=left)
                 plot.spectrum(model, ax=right)
+
+
+def _prepared(X: da.Array, complete: da.Array | None, standardize: bool) -> da.Array:
+    """Incomplete rows keep their place as zeros, and count for nothing."""
+    if standardize:
+        known = X if complete is None else da.where(complete[:, None], X, np.nan)
+        mean, spread = dask.compute(da.nanmean(known, 0, float), da.nanstd(known, 0, float))
+        X = ((X - mean) / np.where(spread > 0, spread, 1)).astype(X.dtype)
+    return X if complete is None else da.where(complete[:, None], X, 0)
 
 
 def _files(folder: Path) -> list[Path]:
@@ -116,7 +125,7 @@ def _columns(blocks: list[_Block], options: Namespace) -> tuple[list[str], str |
         table = from_frame(pl.DataFrame(next(file.iter_batches(_SAMPLE_ROWS))))
         numbers = Numbers(table, options.decimal)
         features, named = choose_columns(table, numbers, options)
-        example = feature_matrix(table, numbers, features, False)[:1].copy()
+        example = feature_matrix(table, numbers, features, options.skip_incomplete)[:1].copy()
     names = [table.names[i] for i in features]
     id_name = None if named is None else table.names[named]
     for path in dict.fromkeys(block.path for block in blocks):
@@ -127,17 +136,18 @@ def _columns(blocks: list[_Block], options: Namespace) -> tuple[list[str], str |
 
 def _lazy(block: _Block, features: list[str], example: np.ndarray, options: Namespace) -> da.Array:
     read = dask.delayed(_features_of)(
-        dask.delayed(block, traverse=False), features, example, options.decimal
+        dask.delayed(block, traverse=False), features, example, options
     )
     return da.from_delayed(read, (block.rows, example.shape[1]), meta=example[:0])
 
 
 def _features_of(
-    block: _Block, features: list[str], example: np.ndarray, decimal: str | None
+    block: _Block, features: list[str], example: np.ndarray, options: Namespace
 ) -> np.ndarray:
     with _naming(block.path):
         table = block.read(features)
-        X = feature_matrix(table, Numbers(table, decimal), list(range(len(features))), False)
+        numbers, columns = Numbers(table, options.decimal), list(range(len(features)))
+        X = feature_matrix(table, numbers, columns, options.skip_incomplete)
         if X.shape[1] != example.shape[1]:
             raise InputError(f"It has {X.shape[1]} features, but the first has {example.shape[1]}.")
     return np.ascontiguousarray(X, example.dtype)
@@ -180,10 +190,12 @@ def _write(
             values = dask.compute(*(result.blocks[number] for result in results))
             stop = start + block.rows
             ids = row_numbers(start, stop) if named is None else block.read([named]).columns[0]
-            part = result_frame(ids, *(pl.Series(each.round(4)) for each in values)).to_arrow()
+            skipped = pl.Series(values[0] == _SKIPPED)
+            columns = (pl.Series(each.round(4)).set(skipped, None) for each in values)
+            part = result_frame(ids, *columns).to_arrow()
             writer = writer or closing.enter_context(pq.ParquetWriter(stream, part.schema))
             writer.write_table(part.cast(writer.schema))
-            counts.append(np.bincount(values[0]))
+            counts.append(np.bincount(values[0] - _SKIPPED)[1:])
             start = stop
     log.info("wrote %s to %s", counted(start, "row"), name)
     return np.array([sum(column) for column in zip_longest(*counts, fillvalue=0)])

@@ -240,9 +240,10 @@ def _is_header(
 
 
 def _ambiguous(row: Record, options: Namespace) -> InputError:
+    line = options.lines.start + row.line + 1
     return InputError(
-        f"Line {options.lines.start + row.line + 1}, {quoted(' '.join(row.cells))}, could be the "
-        "columns' names or a row of data. Pass --header or --no-header."
+        f"Line {line}, {quoted(' '.join(row.cells))}, could be the "
+        f"columns' names or data. Pass --header or --no-header, or --lines {line + 1}: for a title."
     )
 
 
@@ -252,6 +253,13 @@ def _line_above(
     """The header that NumPy and SNAP write as a comment, or that R writes one name short."""
     line = lines[first.line - 1]
     row = Record(first.line - 1, _split(line.lstrip("#% "), separator))
+    number = options.lines.start + first.line
+    one_name = separator == "," and re.fullmatch(r"\w+\s*", line)
+    if one_name and re.fullmatch(r"-?\d+,\d+\s*", lines[first.line]):
+        raise InputError(
+            f"Line {number + 1} could be two whole numbers, or one with a decimal comma. Pass "
+            "--no-header for two, or --separator ';' for one."
+        )
     if len(row.cells) < 2 or any(kind_of(cell) != "text" for cell in row.cells):
         return []
     if _REMARK.match(line):
@@ -260,7 +268,6 @@ def _line_above(
         return [row._replace(cells=["", *row.cells])]
     if separator == " ":
         return []
-    number = options.lines.start + first.line
     raise InputError(
         f"Line {number} has {len(row.cells)} fields, but line {number + 1} has {len(first.cells)}. "
         "If commas are decimal marks too, save the file with semicolons between the fields; if "

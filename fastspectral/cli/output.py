@@ -33,7 +33,9 @@ def result_frame(ids: pl.Series, *results: pl.Series) -> pl.DataFrame:
 
 def write_result(frame: pl.DataFrame, name: str | None) -> None:
     if name is None or name == "-":
-        sys.stdout.buffer.write(_as_text(frame, ","))
+        rest = memoryview(_as_text(frame, ","))
+        while rest:  # an unbuffered stream may take only a part, and say nothing
+            rest = rest[sys.stdout.buffer.write(rest) :]
         sys.stdout.buffer.flush()
         return
     suffixes = [suffix.lower() for suffix in Path(name).suffixes[-2:]]

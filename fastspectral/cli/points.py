@@ -9,7 +9,7 @@ import polars as pl
 
 from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.features import choose_columns, feature_matrix, incomplete
-from fastspectral.cli.fitting import fit, report_clusters
+from fastspectral.cli.fitting import fit, report_clusters, report_skipped
 from fastspectral.cli.messages import InputError, counted, log, require
 from fastspectral.cli.numbers import Numbers, without_summary
 from fastspectral.cli.output import result_frame, row_numbers, write_result
@@ -98,7 +98,7 @@ def _complete_rows(X: Any, options: Namespace) -> tuple[Any, np.ndarray | None]:
         return X, None
     if not complete.any():
         raise InputError("Every row lacks a value. Leave the emptiest columns out with --ignore.")
-    log.warning("left %s without a cluster", counted(int((~complete).sum()), "incomplete row"))
+    report_skipped(int((~complete).sum()))
     return X[complete], complete
 
 

@@ -18,7 +18,6 @@ from fastspectral.cli.table import Table, is_empty, looks_like_dates, read_table
 
 _DATE_WORDS = {"date", "dates", "datetime", "time", "timestamp", "day", "month", "year", "period"}
 _CLOSES = ("adj close", "close")  # in order of preference
-_FIELDS = {*_CLOSES, "open", "high", "low", "volume"}
 # How CRSP and Kenneth French's library mark a gap.
 _GAP_MARKS = (-99.99, -999.0)
 # Returns are negative about half the time; a price that is negative this seldom is a mistake.
@@ -79,7 +78,7 @@ def _closes(table: Table, dated: int) -> Table:
             [[pair[i] if pair else "" for pair in pairs] for i in (1, 2)] if any(pairs) else headers
         )
     lowered = [[" ".join(words_of(cell)) for cell in row] for row in headers]
-    levels = [i for i, row in enumerate(lowered) if len(_FIELDS & set(row)) > 2 or "close" in row]
+    levels = [i for i, row in enumerate(lowered) if set(_CLOSES) & set(row)]
     if not levels:
         return table
     tickers = [row for i, row in enumerate(headers) if i != levels[0] and sum(map(bool, row)) > 1]

@@ -13,7 +13,7 @@ RNG = np.random.default_rng(0)
 RETURNS = pd.DataFrame(
     0.01 * RNG.normal(size=(200, 3))[:, GROUPS] + 0.005 * RNG.normal(size=(200, 18)),
     pd.bdate_range("2023-01-02", periods=200, name="Date"),
-    ["NA", "7203", "DAY", *"ABCDEFGHIJKLMNO"],
+    ["NA", "7203", "DAY", "LOW", "OPEN", "HIGH", *"ABCDEFGHIJKO"],
 )
 PRICES = 100 * (1 + RETURNS).cumprod()
 DOWNLOAD = pd.concat(
@@ -75,7 +75,7 @@ def test_one_of_stacked_monthly_tables_is_read_with_its_gaps(saved):
         (DOWNLOAD.xs("A", axis=1, level=1).to_csv(), "one asset"),
         (pd.concat([PRICES, PRICES[:1]]).to_csv(), "Line 202.*repeats the date of line 2"),
         (PRICES.to_csv().replace("2023-01-04", "2023-01-44"), "Line 4.*not a date"),
-        (PRICES.replace(PRICES.iloc[3, 4], 0).to_csv(), "Line 5, column 'B' is 0"),
+        (PRICES.replace(PRICES.iloc[3, 7], 0).to_csv(), "Line 5, column 'B' is 0"),
         (PRICES.rename(columns={"A": "B"}).to_csv(), "2 columns are called 'B'"),
         (PRICES.to_csv(index=False), "--date-column"),
         ((1 + RETURNS).to_csv(), "--values"),

@@ -60,6 +60,28 @@ def test_a_gap_is_named_by_file_and_row_and_nothing_is_written(run, moons, sched
     assert os.listdir() == ["parts"]
 
 
+def test_incomplete_rows_keep_their_place_without_a_cluster(run, moons, scheduler):
+    X, truth = moons
+    X[[0, 200], 1] = np.nan, np.inf
+    save_parts(pl.DataFrame(X, ["x", "y"]))
+    arguments = ["-k", 2, "-o", "out.parquet", "--skip-incomplete", "--standardize"]
+    result = run("points", "parts", "--scheduler", scheduler, *arguments)
+    assert "left 2 incomplete rows" in result.err
+    labels = pl.read_parquet("out.parquet")["cluster"]
+    assert labels.is_null().arg_true().to_list() == [0, 200]
+    assert adjusted_rand_score(np.delete(truth, [0, 200]), labels.drop_nulls()) == 1
+
+
+def test_a_scheduler_that_does_not_answer_is_named(run, moons, monkeypatch):
+    def refuse(address):
+        raise OSError("Timed out")
+
+    monkeypatch.setattr(folder, "Client", refuse)
+    save_parts(pl.DataFrame(moons[0], ["x", "y"]))
+    result = run("points", "parts", "--scheduler", "mocked", "-o", "out.parquet")
+    assert "--scheduler: Timed out" in result.err
+
+
 @pytest.mark.parametrize(
     ("output", "message"),
     [("out.csv", "-o labels.parquet"), ("parts/out.parquet", "would change the input")],

@@ -53,6 +53,11 @@ def test_vertices_saved_as_floats_are_whole_numbers(saved):
     assert read_graph(saved("graph", "1,2.0\n2,3.0e+00\n"))[0].to_list() == ["1", "2", "3"]
 
 
+def test_a_word_among_numbered_vertices_is_pointed_out(run, saved):
+    saved("graph", "".join(f"{i},{i + 1}\n" for i in range(40)) + "user,friend\n3,9\n")
+    assert "numbers, except 'user', 'friend'" in run("graph", "input", "-q").err
+
+
 def test_an_edge_without_a_weight_may_come_first(saved):
     assert read_graph(saved("graph", "0 1\n1 2 3\n2 3 4\n3 0 5\n"))[1].sum() == 26
 
