@@ -1,6 +1,7 @@
 """Compile every kernel ahead of time, by sending small inputs down every path."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,6 +23,8 @@ def precompile() -> None:
     `NUMBA_CACHE_DIR` if that is set, and holds for one processor model.
     """
     rng = np.random.default_rng(0)
+    flat: Any
+    tolerance: Any
     for dtype in (np.float32, np.float64):
         flat = rng.random((6000, 2)).astype(dtype)
         wide = (flat @ rng.normal(size=(2, 64))).astype(dtype)
@@ -38,6 +41,6 @@ def precompile() -> None:
         for k, tolerance in itertools.product((2, 6, 12), ("auto", 1e-4)):  # each block width
             eigenpairs(W, k, eigen_solver="amg", eigen_tol=tolerance)
             for assign_labels in ("auto", "discretize"):
-                settings = {"eigen_tol": tolerance, "assign_labels": assign_labels}
-                SpectralClustering(k, affinity="precomputed", **settings).fit(W).predict(W)
+                model = SpectralClustering(k, affinity="precomputed", eigen_tol=tolerance)
+                model.set_params(assign_labels=assign_labels).fit(W).predict(W)
         SpectralClustering(affinity="precomputed", eigen_solver="arpack").fit(W[:400, :400])

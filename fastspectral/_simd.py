@@ -12,11 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 Width = tuple[int, ...]
+# Numba's stubs keep the typing context among an intrinsic's arguments, but callers leave it out.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 def width(lanes: int) -> Width:

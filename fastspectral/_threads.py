@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -113,6 +113,22 @@ def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not future.cancel():
             future.result()
     return results
+
+
+def interruptibly(task: Callable[[], Result], operations: float) -> Result:
+    """Run a library call so that Ctrl-C need not wait for it; it then ends unheeded."""
+    if operations < _LONGEST_TASK * 10:
+        return task()
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(task())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()
 
 
 def spans(n: int, cost: float) -> list[tuple[int, int]]:

@@ -35,16 +35,16 @@ PATHS = {
     },
     "scouts": {"neighbors.bridges._SCOUTING_WORK": 0},
     "multilevel": {
-        "eigen.solve._DENSE_SIZE": 0,
-        "eigen.solve._CHEAP_FACTOR": 0,
-        "eigen.solve._WORTHWHILE_FACTOR": 0,
+        "eigen.choice._DENSE_SIZE": 0,
+        "eigen.choice._CHEAP_FACTOR": 0,
+        "eigen.choice._WORTHWHILE_FACTOR": 0,
         "eigen.multilevel._COARSEST": 30,
         "estimators.survey._SIZE": 300,
     },
     "no_factor": {"eigen.arpack._MOST_FACTOR_WORK": 0},
     "low_rank": {"graph.gaussian._CHEAP_TO_STORE": 0, "graph.lowrank._SAMPLE": 300},
     "blocked_kernel": {"graph.gaussian._MOST_STORED": 0},
-    "coreset": {"labels.kmeans._RESTART_ROWS": 100},
+    "coreset": {"labels.k_means._RESTART_ROWS": 100},
 }
 
 

@@ -13,7 +13,7 @@ from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.fitting import estimator
 from fastspectral.cli.messages import log
 from fastspectral.cli.picture import panels
-from fastspectral.labels.kmeans import kmeans
+from fastspectral.labels.k_means import kmeans
 
 _ROW = "{:<8} {:>9} {:>9} {:>9} {:>8} {:>6} {:>12}  {}"
 # Enough points for a trial fit to call the kernels that a large one calls.

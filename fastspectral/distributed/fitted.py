@@ -19,7 +19,7 @@ from fastspectral.graph import Adjacency
 
 def predict(estimator: Any, X: Any) -> da.Array:
     """Lazy labels for the rows of X, after a fit in memory or on Dask."""
-    if estimator._graph.index is None:
+    if estimator._graph.search is None:
         raise ValueError(
             f"After a fit with affinity={estimator.affinity_!r}, predict needs X in memory."
         )
@@ -104,7 +104,7 @@ def _fill(out: np.ndarray, rows: Any, first_row: Any, search: dict, read: Callab
     graph = storage.restore(search["graph"])
     for batch in blocks.batches(rows):
         points = blocks.checked(rows[batch], first_row + batch.start)[0]
-        if sp.issparse(points) != sp.issparse(graph.index.points):
+        if sp.issparse(points) != sp.issparse(graph.search.points):
             points = points.toarray() if sp.issparse(points) else sp.csr_array(points)
         out[batch] = np.concatenate([*map(read, leanings(graph, points, search["k"], False))])
     return out

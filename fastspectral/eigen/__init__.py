@@ -1,6 +1,6 @@
 """A Laplacian in, its smallest eigenpairs out."""
 
-from fastspectral.eigen.solve import (
+from fastspectral.eigen.choice import (
     DEFAULT_TOLERANCE,
     SOLVERS,
     Spectrum,

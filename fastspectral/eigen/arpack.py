@@ -75,7 +75,7 @@ def arpack_pairs(
 
     # Without inversion, ARPACK's tolerance is relative to the norm, not to our tiny eigenvalues.
     tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
-    known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.count - nulls.shape[1]
+    known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.wanted - nulls.shape[1]
 
     def lowest(count: int, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = _largest(operator, np.hstack([known, found]), count, tolerance, rng)

@@ -24,7 +24,7 @@ def inner_products(
             _inner(start, stop, left, right, image, mass, strip, part, lanes_of(right))
         return sums
 
-    sums = sum(over_rows(multiply, n, len(lefts) * (1 + columns**2 / 40)))
+    sums = np.sum(over_rows(multiply, n, len(lefts) * (1 + columns**2 / 40)), axis=0)
     return np.concatenate(sums, axis=1)
 
 

@@ -11,7 +11,7 @@ from fastspectral.graph import Adjacency, Laplacian
 
 
 def null_vectors(L: Laplacian, components: np.ndarray, count: int) -> np.ndarray:
-    """`count` M-orthonormal null vectors: the constant, then contrasts of the heaviest components."""
+    """M-orthonormal null vectors: the constant, then contrasts of the heaviest components."""
     if count <= 1:
         return np.full((L.n, count), 1 / np.sqrt(L.mass.sum()))
     masses = np.bincount(components, L.mass)

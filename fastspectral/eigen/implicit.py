@@ -75,8 +75,8 @@ class _Sketched(_Implicit):
 def implicit_pairs(
     L: Laplacian, goal: Goal, nulls: np.ndarray, rng: np.random.Generator
 ) -> Estimate:
-    system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L, goal.count)
-    X = system.start(block_width(goal.count + 3), rng)
+    system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L, goal.wanted)
+    X = system.start(block_width(goal.wanted + 3), rng)
     if nulls.shape[1]:  # the constant replaces the column that is most like it
         likeness = abs(L.mass @ X) / np.sqrt(L.mass @ X**2)
         X[:, likeness.argmax()] = X[:, 0]

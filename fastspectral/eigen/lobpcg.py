@@ -31,12 +31,12 @@ class System(Protocol):
 
 
 class Goal(NamedTuple):
-    """The first `count` eigenvalues, each within `tolerance` of the largest of them.
+    """The first `wanted` eigenvalues, each within `tolerance` of the largest of them.
 
     `norm` bounds the spectrum.
     """
 
-    count: int
+    wanted: int
     tolerance: float
     norm: float
     steps: int
@@ -54,7 +54,7 @@ def lobpcg(
     """Improve the block X, overwriting it. Its first `nulls` columns are exact and stay so."""
     columns, eps = X.shape[1], float(np.finfo(X.dtype).eps)
     R, W, P, spare = (np.empty_like(X) for _ in range(4))
-    last_drops = None
+    last_drops, old = None, [P]
     for step in range(goal.steps):
         report(f"step {step + 1} on {len(X):,} vertices")
         if step % _RESTART == 0:
@@ -106,7 +106,7 @@ def _measured(
 
 
 def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
-    """Random vectors of about unit length, with as much of it on light vertices as on heavy ones."""
+    """Random vectors of about unit length, which light and heavy vertices share alike."""
     scales = np.sqrt(12 / len(mass) / np.maximum(mass, 1e-12 * mass.max()))[:, None]
     return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
 
@@ -115,21 +115,21 @@ def _values_settled(
     values: np.ndarray, drops: np.ndarray, last_drops: np.ndarray | None, goal: Goal, eps: float
 ) -> bool:
     """Falls shrink about geometrically, so the last two say how much is still to come."""
-    wanted = slice(goal.count)
+    wanted = slice(goal.wanted)
     # No value settles faster than its distance from the end of the block allows.
     rates = np.maximum((values[wanted] / max(values[-1], 1e-300)), 0.2)
     if last_drops is not None:
         rates = np.maximum(rates, drops[wanted] / (last_drops[wanted] + 1e-300))
     rates = rates.clip(0.9 if last_drops is None else 0, 0.92)
-    allowed = goal.tolerance * values[goal.count - 1] + (30 * eps**2 + 1e-17) * goal.norm
+    allowed = goal.tolerance * values[goal.wanted - 1] + (30 * eps**2 + 1e-17) * goal.norm
     return bool((drops[wanted] * rates / (1 - rates)).max() <= 0.5 * allowed)
 
 
 def _residuals_pass(R: np.ndarray, mass: np.ndarray, values: np.ndarray, goal: Goal) -> bool:
-    wanted = R[:, : goal.count]
+    wanted = R[:, : goal.wanted]
     worst = np.sqrt(np.einsum("ij,ij,i->j", wanted, wanted, 1 / mass).max())
     rounding = 50 * np.finfo(R.dtype).eps * goal.norm
-    return bool(worst <= goal.tolerance * values[goal.count - 1] + rounding)
+    return bool(worst <= goal.tolerance * values[goal.wanted - 1] + rounding)
 
 
 def _symmetric(grams: np.ndarray) -> np.ndarray:

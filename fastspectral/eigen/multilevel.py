@@ -55,7 +55,7 @@ class Multigrid:
         stencil.step(x, spare, rhs, scaled=False)
         coarse_rhs = merge.sum(spare)
         correction = np.empty_like(coarse_rhs)
-        self._cycle(depth + 1, coarse_rhs, correction, spare[: merge.count])
+        self._cycle(depth + 1, coarse_rhs, correction, spare[: merge.size])
         merge.add_to(x, correction, _OVERCORRECTION)
         stencil.smooth(x, spare, _AFTER, rhs)
 
@@ -83,15 +83,15 @@ def multilevel_pairs(
 ) -> Estimate:
     """The eigenpairs of level `depth`, from a `start` of (its depth, values, vectors) if any."""
     # Spare vectors keep a neighbour of the last wanted eigenvalue from slowing it down.
-    columns = block_width(goal.count + 1 + goal.count // 12)
-    bottom = coarsest_inverse(hierarchy, goal.count)
+    columns = block_width(goal.wanted + 1 + goal.wanted // 12)
+    bottom = coarsest_inverse(hierarchy, goal.wanted)
     if start is None:
         at = max(depth, hierarchy.depth_for(max(_COARSEST, 4 * columns)))
         L = hierarchy.levels[at]
         known = null_vectors(L, hierarchy.components(at)[0], nulls)
         start = at, *dense_pairs(L, min(columns, L.n), known)
     at, values, X = start
-    too_fine = 0 < values[: goal.count].max(initial=0) < 1e-10 * goal.norm
+    too_fine = 0 < values[: goal.wanted].max(initial=0) < 1e-10 * goal.norm
     dtype = np.float64 if too_fine or goal.tolerance < RESIDUAL_TOLERANCE else hierarchy.precision()
     guessed = min(X.shape[1], columns)
     values = np.r_[values, np.repeat(values[-1:], guessed), np.zeros(guessed)][:guessed]
@@ -105,7 +105,7 @@ def multilevel_pairs(
         rivalled = _RIVALLED * L.degrees.sum() / L.mass.sum()
         if (first := max(nulls, int(values.searchsorted(rivalled)))) < columns:
             X[:, first:] += _SEED * noise(L.mass, columns - first, rng)
-        floor = _HELD_BACK**2 * values[: goal.count].max(initial=0)
+        floor = _HELD_BACK**2 * values[: goal.wanted].max(initial=0)
         system = Multigrid(hierarchy, level, dtype, bottom, floor)
         X = system.stencils[0].smooth(X, np.empty_like(X), _LIFTING)[0]
         passing = goal._replace(

@@ -2,7 +2,7 @@
 
 from fastspectral.estimators.clustering import SpectralClustering, spectral_clustering
 from fastspectral.estimators.embedding import SpectralEmbedding, spectral_embedding
-from fastspectral.estimators.sweep import SweepResult, sweep
+from fastspectral.estimators.sweeps import SweepResult, sweep
 
 __all__ = [
     "SpectralClustering",

@@ -51,7 +51,7 @@ class Graph(NamedTuple):
     """A graph without isolated vertices, and what ties it to the input.
 
     `vertices` gives each input row's vertex, or ASIDE. `sizes` weighs the vertices, if they differ.
-    New rows find their vertices through `index`, or through `prints` if there are no features.
+    New rows find their vertices through `search`, or through `prints` if there are no features.
     A kernel far wider than the data squeezes the spectrum into a share `contrast` of its size.
     """
 
@@ -60,7 +60,7 @@ class Graph(NamedTuple):
     sizes: np.ndarray | None
     islands: Islands
     space: Space | None = None
-    index: Index | None = None
+    search: Index | None = None
     prints: np.ndarray | None = None
     gamma: float | None = None
     contrast: float = 1.0

@@ -74,7 +74,7 @@ class SpectralEstimator(BaseEstimator):
     def _check_input(self, X: Any, reset: bool) -> tuple[Any, float]:
         checked = check.features(X)
         if reset:  # should this fit stop half way, old and new state must not pass for a model
-            vars(self).pop("eigenvalues_", None)
+            self.__dict__.pop("eigenvalues_", None)
         validate_data(
             self, X if hasattr(X, "columns") else checked[0], reset=reset, skip_check_array=True
         )
@@ -106,8 +106,8 @@ class SpectralEstimator(BaseEstimator):
         if metric != "euclidean" or (gamma == "auto" and not callable(affinity)):
             setting = "gamma='auto'" if metric == "euclidean" else f"metric={metric!r}"
             raise ValueError(
-                f"{setting} cannot be used with affinity={affinity!r} on {'sparse' if sparse else 'dense'} "
-                "rows. Leave it out, or use affinity='local_scaling'."
+                f"{setting} cannot be used with affinity={affinity!r} on "
+                f"{'sparse' if sparse else 'dense'} rows. Leave it out, or use 'local_scaling'."
             )
         return recipe._replace(kernel=lambda rows: self._kernel_matrix(rows, affinity, gamma))
 
@@ -130,8 +130,8 @@ class SpectralEstimator(BaseEstimator):
         self.n_neighbors_, self.gamma_ = recipe.n_neighbors, graph.gamma
         self.regularization_ = float(tau)
         searched = recipe.affinity in NEIGHBOR_GRAPHS
-        self.search_ = storage.name_of(graph.index).removesuffix("_search") if searched else None
-        self.recall_ = getattr(graph.index, "recall", 1.0) if searched else None
+        self.search_ = storage.name_of(graph.search).removesuffix("_search") if searched else None
+        self.recall_ = getattr(graph.search, "recall", 1.0) if searched else None
         self.timings_ = progress.timings
 
     def _record(self, spectrum: Spectrum) -> None:
@@ -161,7 +161,7 @@ class SpectralEstimator(BaseEstimator):
 
     def _leanings(self, X: Any) -> Iterator[Adjacency]:
         """Batches of weights on the vertices, for checked rows X."""
-        if self._graph.index is not None and sp.issparse(X) != self._sparse_input:
+        if self._graph.search is not None and sp.issparse(X) != self._sparse_input:
             X = sp.csr_array(X) if self._sparse_input else X.toarray()
         return leanings(self._graph, X, self.n_neighbors_, self.affinity_ == PRECOMPUTED[1])
 

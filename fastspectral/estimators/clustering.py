@@ -23,8 +23,8 @@ from fastspectral.estimators.per_row import (
     require_dask_input,
 )
 from fastspectral.graph import Adjacency
-from fastspectral.neighbors import fingerprints, first_copies
 from fastspectral.labels import unit_rows
+from fastspectral.neighbors import fingerprints, first_copies
 
 _ASSIGNMENTS = ("auto", "kmeans", "cluster_qr", "discretize")
 
@@ -226,8 +226,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         with threads(self.n_jobs):  # a neighbourhood's degree is a steadier density than a row's
             W = graph.W.to_scipy() if hasattr(graph.W, "to_scipy") else graph.W
             typical = np.sqrt(abs(W @ degrees)) * self.confidence_[rows] ** 4
-            if graph.index is not None:
-                distinct = first_copies(fingerprints(graph.index.points)) == np.arange(len(rows))
+            if graph.search is not None:
+                distinct = first_copies(fingerprints(graph.search.points)) == np.arange(len(rows))
                 rows, typical = rows[distinct], typical[distinct]
         rows = rows[np.argsort(-typical, kind="stable")]
         labels = self.labels_[rows]

@@ -29,17 +29,17 @@ def leanings(graph: Graph, X: Any, k: int, distances: bool) -> Iterator[Adjacenc
         batch = X[start : start + size]
         yield (
             _by_matrix(graph, batch, k, distances)
-            if graph.index is None
+            if graph.search is None
             else _by_search(graph, batch, k)
         )
 
 
 def _by_search(graph: Any, X: Any, k: int) -> Adjacency:
     placed, empty = graph.space.place(X)
-    if placed.dtype != (dtype := graph.index.points.dtype):
+    if placed.dtype != (dtype := graph.search.points.dtype):
         placed = (placed if sp.issparse(placed) else placed.clip(-1e30, 1e30)).astype(dtype)
     k = min(k, graph.W.n)
-    gaps, indices = neighbors.neighbors_of(graph.index, placed, k, graph.space)
+    gaps, indices = neighbors.neighbors_of(graph.search, placed, k, graph.space)
 
     def weigh(start: int, stop: int) -> None:
         _log_weights(gaps[start:stop], indices[start:stop])

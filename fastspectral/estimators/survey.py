@@ -10,14 +10,14 @@ from fastspectral.estimators.affinity import Graph
 from fastspectral.graph import Adjacency, Hierarchy, Laplacian
 from fastspectral.labels import Counts, Judge
 
-# Vertices in the coarse graph: at most, and at least for each vector. More cost time and gain little.
+# Vertices in the coarse graph: at most, and at least for each vector. More gain little.
 _SIZE, _SIZE_PER_VECTOR = 5000, 15
 # Where k is not known, components are judged small as if it were this.
 _PRESUMED_CLUSTERS = 10
 
 
 class Survey(NamedTuple):
-    """Eigenpairs of level `depth` of the hierarchy, less its dust: L has only the `kept` vertices."""
+    """Eigenpairs of level `depth` of the hierarchy, less its dust: L has the `kept` vertices."""
 
     L: Laplacian
     volumes: np.ndarray
@@ -52,8 +52,8 @@ class Surveyor:
         # The test for one cluster needs the trend of the spectrum, however few clusters may be.
         L, volumes, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1)
         judge = Judge.of(L, volumes, sizes, 1, self._edge)
-        features = 0 if self._graph.index is None else self._graph.index.points.shape[1]
-        found = labelling.rank_counts(L, judge, *spectrum[:2], n, features, self._rng)
+        features = 0 if self._graph.search is None else self._graph.search.points.shape[1]
+        found = labelling.rank_counts(L, judge, *spectrum[:2], n, features, int(large.sum()), self._rng)
         return found._replace(ranked=found.ranked[found.ranked <= most])
 
     def plan(self, k: int) -> Plan:

@@ -34,7 +34,7 @@ class Merge(NamedTuple):
         return cls(parents, *group_by(parents, count))
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.bounds) - 1
 
     def sum(self, values: np.ndarray) -> np.ndarray:
@@ -42,10 +42,10 @@ class Merge(NamedTuple):
         if not len(values):
             return values
         block = values.reshape(len(values), -1)
-        sums = np.empty((self.count, block.shape[1]), block.dtype)
-        cost = len(values) / self.count * (2 + block.shape[1] / 8)
+        sums = np.empty((self.size, block.shape[1]), block.dtype)
+        cost = len(values) / self.size * (2 + block.shape[1] / 8)
         over_rows(
-            _restrict, self.count, cost, self.members, self.bounds, block, sums, lanes_of(block)
+            _restrict, self.size, cost, self.members, self.bounds, block, sums, lanes_of(block)
         )
         return sums.reshape(-1, *values.shape[1:])
 
@@ -108,9 +108,9 @@ class Hierarchy:
     def _coarsen(self) -> bool:
         fine = self.levels[-1]
         merge = _aggregate(fine, _LOOSE)
-        if merge.count > 0.7 * fine.n:
+        if merge.size > 0.7 * fine.n:
             merge = _aggregate(fine, 0.0)
-        if merge.count == fine.n:
+        if merge.size == fine.n:
             return False
         W, leak = contract(fine.W, merge), merge.sum(fine.leak)
         degrees = W.degrees() + leak if len(leak) else W.degrees()
@@ -136,16 +136,16 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
 
 def contract(W: Adjacency, merge: Merge) -> Adjacency:
     """The graph between aggregates: weights add up, and edges inside one vanish."""
-    counts = np.empty(merge.count, np.int64)
+    counts = np.empty(merge.size, np.int64)
 
     def rows(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         room = _count_edges(W.indptr, merge.members[merge.bounds[start] : merge.bounds[stop]])
-        room = min(room, (stop - start) * merge.count) + 1
+        room = min(room, (stop - start) * merge.size) + 1
         indices, weights = np.empty(room, np.int32), np.empty(room, W.weights.dtype)
-        used = _contract(start, stop, *W, *merge, np.zeros(merge.count), counts, indices, weights)
+        used = _contract(start, stop, *W, *merge, np.zeros(merge.size), counts, indices, weights)
         return indices[:used], weights[:used]
 
-    parts = over_rows(rows, merge.count, 2 * W.row_cost * W.n / merge.count)
+    parts = over_rows(rows, merge.size, 2 * W.row_cost * W.n / merge.size)
     return Adjacency.from_rows(counts, *(np.concatenate(part) for part in zip(*parts, strict=True)))
 
 
@@ -257,7 +257,7 @@ def _contract(
             other = np.uintp(coarse_indices[entry])
             coarse_weights[entry], sums[other] = sums[other], 0
         counts[row] = used - first
-    return np.intp(used)
+    return int(used)
 
 
 @kernel

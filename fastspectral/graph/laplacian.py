@@ -99,7 +99,8 @@ class Stencil:
         over_rows(
             _step, self.W.n, self.W.row_cost * (1 + out.shape[1] / 16), *self.W, self.leak,
             self.mass, self.gains[: self.W.n * scaled], none if x is None else x,
-            none if rhs is None else rhs, none if values is None else values[None].astype(out.dtype),
+            none if rhs is None else rhs,
+            none if values is None else values[None].astype(out.dtype),
             keep, carry, stride, out, lanes_of(out),
         )  # fmt: skip
 

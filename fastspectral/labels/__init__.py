@@ -5,7 +5,7 @@ from fastspectral.labels.cut import normalized_cut
 from fastspectral.labels.diffusion import diffuse, read_shares
 from fastspectral.labels.guided import Judge, guided_labels, vectors_wanted
 from fastspectral.labels.islands import Islands
-from fastspectral.labels.kmeans import (
+from fastspectral.labels.k_means import (
     KMeansResult,
     cluster_rows,
     fill_empty,

@@ -43,6 +43,7 @@ def rank_counts(
     vectors: np.ndarray,
     n: int,
     features: int,
+    components: int,
     rng: np.random.Generator,
 ) -> Counts:
     """Weigh each k under len(values).
@@ -82,7 +83,8 @@ def rank_counts(
     unsaid = not len(clear) or modularity[scores.argmax()] < _MOST_OF * modularity.max()
     if stored and growth < _FLAT_GROWTH and unsaid and scores.max() < _HALVED_BOX:
         scores = modularity
-    ranked = ks[np.argsort(-scores, kind="stable")]
+    # Gaps among components only reflect the weights that their bridges were given.
+    ranked = ks[np.lexsort((-scores, ks < min(components, count - 1)))]
     return Counts(np.r_[ranked, 1] if shaped else np.r_[1, ranked], clear)
 
 

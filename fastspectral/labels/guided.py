@@ -7,7 +7,7 @@ import numpy as np
 from fastspectral._threads import each
 from fastspectral.graph import Laplacian
 from fastspectral.labels.cut import Cutter, Prices
-from fastspectral.labels.kmeans import cluster_rows, unit_rows
+from fastspectral.labels.k_means import cluster_rows, unit_rows
 
 # A cluster under this share of an even one has its cut counted more than twice.
 _TINY = 0.15
@@ -71,7 +71,7 @@ class Judge(NamedTuple):
 def guided_labels(
     judge: Judge, vectors: np.ndarray, count: int, k: int, n_init: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """k-means on the first k of `count` vectors, unless splitting finer and merging back beats it."""
+    """k-means on the first k of `count` vectors, unless a finer split, merged back, beats it."""
     cutter = judge.cutter
     plain = cluster_rows(unit_rows(vectors, k, np.float32), k, cutter.shares, n_init, rng).labels
     totals = cutter.polish(plain.copy(), k, judge.prices)

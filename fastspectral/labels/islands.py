@@ -31,7 +31,9 @@ class Islands(NamedTuple):
         even, falling = self.sizes.sum() / k, np.sort(self.sizes)[::-1]
         kth = falling[k - 1] if k <= len(falling) else 0
         large = self.sizes >= min(np.clip(kth, _DUST * even, _SMALL * even), falling[0])
-        spread = self.sizes[large].sum() < self.sizes.sum() / 4  # then the dust is the data
+        # Where nearly all is dust, and no component towers over it, the dust is the data.
+        spread = self.sizes[large].sum() < self.sizes.sum() / 4
+        spread &= falling[0] < np.median(self.sizes) / _DUST
         return large | spread | (np.count_nonzero(large[self.parts]) < k)
 
     def clumps(self, reaches: np.ndarray, k: int) -> np.ndarray | None:

@@ -6,7 +6,7 @@ from fastspectral._arrays import take_rows
 from fastspectral.graph import Hierarchy
 from fastspectral.labels.diffusion import diffuse, read_shares
 from fastspectral.labels.guided import Judge
-from fastspectral.labels.kmeans import cluster_rows, lloyd, unit_rows
+from fastspectral.labels.k_means import cluster_rows, lloyd, unit_rows
 from fastspectral.labels.lloyd import Packed
 
 # Under this share of all weight, the cut is too thin for its exact place to matter.

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from fastspectral.labels.kmeans import fill_empty, unit_rows
+from fastspectral.labels.k_means import fill_empty, unit_rows
 
 _DISCRETIZE_STEPS = 21
 

@@ -1,6 +1,6 @@
 """The shortest links that tie groups of points into one tree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -53,7 +53,7 @@ def shortest_bridges(index: Index, groups: np.ndarray, count: int, space: Space)
 
 def _nearest_shores(index: Index, islands: np.ndarray, count: int, space: Space) -> Bridges:
     """From each island but the largest, a bridge to the nearest point outside it."""
-    points = index.points
+    points: Any = index.points
     members, bounds = group_by(islands, count)
     sizes = np.diff(bounds)
     sending = np.delete(np.arange(count), sizes.argmax())

@@ -102,4 +102,4 @@ def _gather(
                 used += np.uintp((gap <= max(reach[row], reach[other])) & (other != row))
         counts[done] = used - before
         done += 1
-    return done, np.intp(used)
+    return done, int(used)

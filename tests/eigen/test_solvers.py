@@ -174,7 +174,7 @@ def test_two_pairs_of_vertices(solver, path):
 
 @pytest.mark.parametrize("solver", ["amg", "lobpcg"])
 def test_missing_the_tolerance_gives_one_warning(monkeypatch, solver):
-    monkeypatch.setattr(import_module("fastspectral.eigen.solve"), "_MOST_STEPS", 1)
+    monkeypatch.setattr(import_module("fastspectral.eigen.choice"), "_MOST_STEPS", 1)
     with pytest.warns(ConvergenceWarning, match="eigen_tol") as caught:
         pairs = eigenpairs(grid(30)[0], 4, eigen_solver=solver, eigen_tol=1e-10)
     assert len(caught) == 1

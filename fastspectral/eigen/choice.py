@@ -1,17 +1,18 @@
 """The choice among the solvers, and the public function over them."""
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastspectral import _validation as check
-from fastspectral._threads import threads
+from fastspectral._threads import interruptibly, threads
 from fastspectral.eigen.arpack import arpack_pairs, factor_work
 from fastspectral.eigen.dense import dense_pairs, null_vectors
 from fastspectral.eigen.implicit import implicit_pairs
-from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal
+from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Goal
 from fastspectral.eigen.multilevel import multilevel_pairs
 from fastspectral.graph import (
     LAPLACIANS,
@@ -41,6 +42,11 @@ class Spectrum(NamedTuple):
     solver: str
     converged: bool
 
+    def settles(self, k: int, tolerance: float) -> bool:
+        """Whether the first k pairs are accurate on their own, though more were asked for."""
+        direct = self.solver == "dense" or (self.solver == "arpack" and tolerance >= DEFAULT_TOLERANCE)
+        return direct and len(self.values) >= k
+
 
 def tolerance_of(eigen_tol: Any) -> float:
     check.number("eigen_tol", eigen_tol, also=["auto", None])
@@ -57,40 +63,34 @@ def solve(
     start: Spectrum | None = None,
 ) -> Spectrum:
     """The k smallest eigenpairs of one level; `start` may hold those of a coarser one."""
-    L = hierarchy.levels[depth]
-    settled = start and start.depth == depth and len(start.values) >= k and solver in ("auto", None)
-    if (
-        start
-        and settled
-        and (
-            start.solver == "dense" or (start.solver == "arpack" and tolerance >= DEFAULT_TOLERANCE)
-        )
-    ):
+    L, automatic = hierarchy.levels[depth], solver in ("auto", None)
+    if start and automatic and start.depth == depth and start.settles(k, tolerance):
         return start._replace(values=start.values[:k])
     components, count = hierarchy.components(depth)
     nulls = 0 if len(L.leak) else min(count, k)
-    known = lambda: null_vectors(L, components, nulls)  # noqa: E731
+    known = partial(null_vectors, L, components, nulls)
     if nulls == k:
         return Spectrum(np.zeros(k), known(), depth, "components", True)
-    if solver == "dense" or L.n < 5 * k + 20 or (solver in ("auto", None) and L.n <= _DENSE_SIZE):
-        return Spectrum(*dense_pairs(L, k, known()), depth, "dense", True)
+    if solver == "dense" or L.n < 5 * k + 20 or (automatic and L.n <= _DENSE_SIZE):
+        pairs = interruptibly(partial(dense_pairs, L, k, known()), L.n**3)
+        return Spectrum(*pairs, depth, "dense", True)
 
     check.memory(24 * L.n * k, f"{k} eigenvectors of {L.n:,} vertices", "Ask for fewer.")
     goal = Goal(k, tolerance, L.norm(), _MOST_STEPS)
-    estimate: Estimate | None
-    if solver in ("arpack", "auto", None):
+    if automatic or solver == "arpack":
         budget = _WORTHWHILE_FACTOR if tolerance < RESIDUAL_TOLERANCE else _CHEAP_FACTOR
-        work = factor_work(L, components, np.inf if solver == "arpack" else budget)
-        chosen = solver == "arpack" or work < budget
-        if chosen and (estimate := arpack_pairs(L, goal, known(), work, rng)):
-            return Spectrum(estimate.values, estimate.vectors, depth, "arpack", True)
+        work = factor_work(L, components, budget if automatic else np.inf)
+        if work < budget or not automatic:
+            found = interruptibly(partial(arpack_pairs, L, goal, known(), work, rng), work)
+            if found:
+                return Spectrum(found.values, found.vectors, depth, "arpack", True)
     if not isinstance(L.W, Adjacency):
         estimate, name = implicit_pairs(L, goal, known(), rng), "lobpcg"
     elif solver == "lobpcg":
         blank = depth, np.zeros(nulls), known()
         estimate, name = multilevel_pairs(hierarchy, depth, goal, nulls, rng, blank), "lobpcg"
     else:
-        coarse = start and (start.depth, start.values, start.vectors)
+        coarse = (start.depth, start.values, start.vectors) if start else None
         estimate, name = multilevel_pairs(hierarchy, depth, goal, nulls, rng, coarse), "amg"
     return Spectrum(estimate.values[:k].clip(0), estimate.vectors, depth, name, estimate.converged)
 
