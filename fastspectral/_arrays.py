@@ -1,14 +1,30 @@
-"""Moving rows about: gathers, permutations and grouping by a key."""
+"""Moving rows about: aligned blocks, gathers, permutations and grouping by a key."""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 
+_CACHE_LINE = 64
+
+
+def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """As `np.empty`, but starting a cache line: a vector that straddles two costs double."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % _CACHE_LINE)
+
+
+def aligned_like(array: np.ndarray) -> np.ndarray:
+    return aligned(array.shape, array.dtype)
+
 
 def take_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """`array[rows]`, threaded."""
-    taken = np.empty((*rows.shape, *array.shape[1:]), array.dtype)
+    taken = aligned((*rows.shape, *array.shape[1:]), array.dtype)
 
     def copy(start: int, stop: int) -> None:
         np.take(array, rows[start:stop], axis=0, out=taken[start:stop], mode="wrap")

@@ -83,6 +83,21 @@ def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """Ask for array[row, column] to be cached. The row may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 2, 1))])  # read, L2, data
+
+    return types.void(array, row, column), generate
+
+
+@intrinsic
 def splat(_: Any, value: Any, array: Any, like: Any) -> Any:
     """`value` in each of len(like) lanes, in the dtype of `array`."""
     lanes = Lanes(array.dtype, like.count)
@@ -91,6 +106,18 @@ def splat(_: Any, value: Any, array: Any, like: Any) -> Any:
         return _broadcast(context, builder, arguments[0], signature.args[0], lanes)
 
     return lanes(value, array, like), generate
+
+
+@intrinsic
+def rounded(_: Any, value: Any, array: Any) -> Any:
+    """`value` in the dtype of `array`, which is the same or narrower."""
+    lanes = Lanes(array.dtype, value.count)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(lanes)
+        return arguments[0] if lanes == value else builder.fptrunc(arguments[0], vector)
+
+    return lanes(value, array), generate
 
 
 @intrinsic

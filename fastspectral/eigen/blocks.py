@@ -1,42 +1,63 @@
 """Products of tall, narrow blocks. BLAS spends longer packing these than multiplying them."""
 
+from functools import reduce
+from itertools import accumulate
+
 import numpy as np
 
+from fastspectral._arrays import aligned
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
 from fastspectral.graph import lanes_of
 
 # Rows summed in the block's own precision before float64 takes over; they also stay in cache.
-_STRIP = 128
+_STRIP = 64
+
+
+def _widths(blocks: list[np.ndarray], locked: int) -> list[int]:
+    return [locked or blocks[0].shape[1], *(block.shape[1] for block in blocks[1:])]
 
 
 def inner_products(
-    lefts: list[np.ndarray], right: np.ndarray, image: np.ndarray, mass: np.ndarray
+    blocks: list[np.ndarray],
+    right: np.ndarray,
+    image: np.ndarray,
+    mass: np.ndarray,
+    locked: int = 0,
 ) -> np.ndarray:
-    """With S the blocks `lefts` side by side: Sᵀ·image and Sᵀ·M·right, stacked, in float64."""
-    n, columns = right.shape
+    """With S the `blocks` side by side: Sᵀ·image and Sᵀ·M·right, stacked, in float64.
+
+    If `locked` is not zero, only that many columns of the first block belong to S.
+    """
+    (n, columns), widths, lanes = right.shape, _widths(blocks, locked), lanes_of(right)
 
     def multiply(start: int, stop: int) -> np.ndarray:
-        sums = np.zeros((len(lefts), 2, columns, columns))
-        strip = np.empty((8, columns), right.dtype)
-        for left, part in zip(lefts, sums, strict=True):
-            _inner(start, stop, left, right, image, mass, strip, part, lanes_of(right))
+        sums, strip = np.zeros((sum(widths), 2, columns)), np.empty((8, columns), right.dtype)
+        for left, end, size in zip(blocks, accumulate(widths), widths, strict=True):
+            _inner(start, stop, left, right, image, mass, strip, sums[end - size : end], lanes)
         return sums
 
-    sums = np.sum(over_rows(multiply, n, len(lefts) * (1 + columns**2 / 40)), axis=0)
-    return np.concatenate(sums, axis=1)
+    parts = over_rows(multiply, n, len(blocks) + sum(widths) * columns / 40)
+    return reduce(np.add, parts).transpose(1, 0, 2)
 
 
 def combine(
-    blocks: list[np.ndarray], weights: np.ndarray, total: np.ndarray, rest: np.ndarray
+    blocks: list[np.ndarray],
+    weights: np.ndarray,
+    total: np.ndarray,
+    rest: np.ndarray | None = None,
+    locked: int = 0,
 ) -> None:
-    """total = S·weights, for one to three blocks S; rest = the same without the first block."""
-    n, columns = total.shape
-    padded = (*blocks, *blocks[:1] * (3 - len(blocks)))
-    weights = np.ascontiguousarray(weights, total.dtype)
-    cost = len(blocks) * (1 + columns**2 / 40)
-    over_rows(_combine, n, cost, padded, len(blocks), weights, total, rest, lanes_of(total))
+    """total = S·weights, with S as above; rest = the part from the blocks after the active one."""
+    given = aligned(weights.shape, total.dtype)
+    given[:] = weights
+    bounds = np.array([0, *accumulate(_widths(blocks, locked))])
+    over_rows(
+        _combine, len(total), len(blocks) + weights.size / 40,
+        (*blocks, *blocks[:1] * (4 - len(blocks))), bounds, 2 if locked else 1, given, total,
+        total if rest is None else rest, lanes_of(total),
+    )  # fmt: skip
 
 
 @kernel
@@ -51,9 +72,9 @@ def _inner(
     sums: np.ndarray,
     lanes: Width,
 ) -> None:
-    columns = left.shape[1]
+    columns = right.shape[1]
     for first in range(start, stop, _STRIP):
-        for corner in range(columns // 4):
+        for corner in range(len(sums) // 4):
             i = 4 * corner
             for j in range(0, columns, len(lanes)):
                 a0 = a1 = a2 = a3 = m0 = m1 = m2 = m3 = splat(0, left, lanes)
@@ -67,7 +88,7 @@ def _inner(
                     store(strip, place, j, total)
             for place in range(8):
                 for j in range(columns):
-                    sums[place >> 2, i + (place & 3), j] += strip[place, j]
+                    sums[i + (place & 3), place >> 2, j] += strip[place, j]
 
 
 @kernel
@@ -75,7 +96,8 @@ def _combine(
     start: int,
     stop: int,
     blocks: tuple[np.ndarray, ...],
-    count: int,
+    bounds: np.ndarray,
+    first_of_rest: int,
     weights: np.ndarray,
     total: np.ndarray,
     rest: np.ndarray,
@@ -87,13 +109,13 @@ def _combine(
         r2, r3 = np.uintp(min(first + 2, stop - 1)), np.uintp(min(first + 3, stop - 1))
         for j in range(0, columns, len(lanes)):
             t0 = t1 = t2 = t3 = splat(0, total, lanes)
-            for which in range(count - 1, -1, -1):
-                block = blocks[which]
-                for i in range(columns):
-                    weight = load(weights, which * columns + i, j, lanes)
+            for which in range(len(bounds) - 2, -1, -1):
+                block, offset = blocks[which], bounds[which]
+                for i in range(bounds[which + 1] - offset):
+                    weight = load(weights, offset + i, j, lanes)
                     t0, t1 = t0 + weight * block[r0, i], t1 + weight * block[r1, i]
                     t2, t3 = t2 + weight * block[r2, i], t3 + weight * block[r3, i]
-                if which < 2:
+                if which == 0 or which == first_of_rest:
                     out = rest if which else total
                     store(out, r0, j, t0)
                     store(out, r1, j, t1)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastspectral import _validation as check
-from fastspectral._threads import interruptibly, threads
+from fastspectral._threads import interruptibly, over_rows, threads
 from fastspectral.eigen.arpack import arpack_pairs, factor_work
 from fastspectral.eigen.dense import dense_pairs, null_vectors
 from fastspectral.eigen.implicit import implicit_pairs
@@ -44,7 +44,9 @@ class Spectrum(NamedTuple):
 
     def settles(self, k: int, tolerance: float) -> bool:
         """Whether the first k pairs are accurate on their own, though more were asked for."""
-        direct = self.solver == "dense" or (self.solver == "arpack" and tolerance >= DEFAULT_TOLERANCE)
+        direct = self.solver == "dense" or (
+            self.solver == "arpack" and tolerance >= DEFAULT_TOLERANCE
+        )
         return direct and len(self.values) >= k
 
 
@@ -107,7 +109,17 @@ def warn_unless_converged(spectrum: Spectrum, tolerance: float) -> None:
 
 def signs_of(vectors: np.ndarray) -> np.ndarray:
     """The signs that make each vector's largest entry positive."""
-    return np.where(vectors.max(axis=0) >= -vectors.min(axis=0), 1.0, -1.0)
+    columns = vectors.shape[1]
+
+    def extremes(start: int, stop: int) -> np.ndarray:
+        # NumPy reduces long rows fast and short ones slowly, so 64 rows are laid side by side.
+        even = stop - (stop - start) % 64
+        wide, rest = vectors[start:even].reshape(-1, 64 * columns), vectors[even:stop]
+        folded = wide.max(axis=0, initial=0), wide.min(axis=0, initial=0)
+        return np.vstack([*(row.reshape(64, columns) for row in folded), rest])
+
+    found = np.vstack(over_rows(extremes, len(vectors), columns / 4))
+    return np.where(found.max(axis=0) >= -found.min(axis=0), 1.0, -1.0)
 
 
 def eigenpairs(

@@ -1,16 +1,21 @@
 """Block LOBPCG (Knyazev, 2001) for Lu = λMu, holding five blocks and no more."""
 
-from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fastspectral._arrays import aligned_like
 from fastspectral._progress import report
+from fastspectral._threads import over_rows
 from fastspectral.eigen.blocks import combine, inner_products
+from fastspectral.eigen.ritz import bordered, rayleigh_ritz, symmetric
+from fastspectral.graph import block_width
 
 # Products among the old blocks are updated, not measured, so rounding builds up between restarts.
 _RESTART = 12
 _REPAIRS = 4
+# The share of the tolerance that an estimated error may take, since it is only an estimate.
+_SAFETY = 0.6
 # Below this tolerance, eigenvalues settle long before their vectors, so residuals decide.
 RESIDUAL_TOLERANCE = 1e-3
 
@@ -49,38 +54,70 @@ class Estimate(NamedTuple):
 
 
 def lobpcg(
-    system: System, X: np.ndarray, nulls: int, goal: Goal, rng: np.random.Generator
+    system: System, block: np.ndarray, nulls: int, goal: Goal, rng: np.random.Generator
 ) -> Estimate:
-    """Improve the block X, overwriting it. Its first `nulls` columns are exact and stay so."""
-    columns, eps = X.shape[1], float(np.finfo(X.dtype).eps)
-    R, W, P, spare = (np.empty_like(X) for _ in range(4))
-    last_drops, old = None, [P]
+    """Improve the block, overwriting it. Its first `nulls` columns are exact and stay so.
+
+    Once the leading vectors have settled they are locked, and the rest go on in narrower blocks.
+    """
+    columns, eps = block.shape[1], float(np.finfo(block.dtype).eps)
+    X, last_drops, converged = block, None, False
+    R, W, P, spare = (aligned_like(X) for _ in range(4))
+    locked: list[np.ndarray] = []
     for step in range(goal.steps):
         report(f"step {step + 1} on {len(X):,} vertices")
         if step % _RESTART == 0:
+            if locked:
+                block[:, -X.shape[1] :] = X
+                X, locked = block, []
+                R, W, P, spare = (aligned_like(X) for _ in range(4))
             values, weights, grams = _measured(system, X, R, nulls, goal, rng)
-            combine([X], weights, spare, P)
-            X, spare, grams, old = spare, X, weights.T @ grams @ weights, []
-        system.residual(X, values, R)
+            combine([X], weights, spare)
+            X, spare, grams, old = spare, X, weights.T @ grams @ weights, locked[:0]
+        lock = columns - X.shape[1]
+        system.residual(X, values[lock:], R)
         if goal.tolerance < RESIDUAL_TOLERANCE and _residuals_pass(R, system.mass, values, goal):
             return Estimate(values, X, True)
         system.precondition(R, W, spare)
         system.apply(W, R)
-        blocks = [X, *old, W]
-        grams = _bordered(grams, inner_products(blocks, W, R, system.mass))
-        previous, (values, weights) = values, _rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
-        combine(blocks, weights, spare, R)
-        X, P, spare, R = spare, R, X, P
-        both = np.hstack([weights, weights])
-        both[:columns, columns:] = 0
-        grams, old = both.T @ grams @ both, [P]
+        blocks = [*locked, X, *old, W]
+        grams = bordered(grams, inner_products(blocks, W, R, system.mass, lock))
+        previous = values
+        values, weights = rayleigh_ritz(grams, columns, lock or nulls, eps, goal.norm)
+        combine(blocks, weights[:, lock:], spare, R, lock)
+        X, P, spare, R, old = spare, R, X, P, [R]
+
         drops = abs(previous - values)
-        if goal.tolerance >= RESIDUAL_TOLERANCE and _values_settled(
-            values, drops, last_drops, goal, eps
-        ):
-            return Estimate(values, X, True)
-        last_drops = drops
-    return Estimate(values, X, False)
+        unsettled = _unsettled(values, drops, last_drops, goal, eps)
+        last_drops, converged = drops, not unsettled.any()
+        if converged or step + 1 == goal.steps:
+            break
+        active = block_width(columns - int(unsettled.argmax()))
+        if not locked and active <= 0.6 * columns and columns - active >= nulls:
+            block, locked, lock = X, [X], columns - active
+            X, P, R, W, spare = _narrowed(X, P, R, W, spare, active)
+            old = [P]
+        both = np.hstack([weights, weights[:, lock:]])
+        both[:columns, columns:] = 0
+        grams = both.T @ grams @ both
+    if locked:
+        block[:, -X.shape[1] :] = X
+    return Estimate(values, block if locked else X, converged)
+
+
+def _narrowed(X: np.ndarray, P: np.ndarray, *rest: Any) -> tuple[np.ndarray, ...]:
+    """Five blocks of the last `active` columns, in the memory of all but X."""
+    *spares, active = rest
+    fronts = [old.reshape(-1)[: len(X) * active].reshape(-1, active) for old in (*spares, P)]
+
+    def copy(start: int, stop: int) -> None:
+        for source, target in zip((X, P), fronts, strict=False):
+            # As one item a row, which NumPy copies many times faster than a few numbers.
+            row = np.dtype((np.void, active * X.itemsize))
+            target[start:stop].view(row)[:] = source[start:stop, -active:].view(row)
+
+    over_rows(copy, len(X), active)
+    return *fronts, aligned_like(fronts[0])
 
 
 def _measured(
@@ -95,8 +132,8 @@ def _measured(
     eps, columns = float(np.finfo(X.dtype).eps), X.shape[1]
     for attempt in range(_REPAIRS, -1, -1):
         system.apply(X, image)
-        grams = _symmetric(inner_products([X], X, image, system.mass))
-        values, weights = _rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
+        grams = symmetric(inner_products([X], X, image, system.mass))
+        values, weights = rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
         missing = ~weights.any(axis=0)
         if not missing.any() or not attempt:
             break
@@ -111,18 +148,19 @@ def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarra
     return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
 
 
-def _values_settled(
+def _unsettled(
     values: np.ndarray, drops: np.ndarray, last_drops: np.ndarray | None, goal: Goal, eps: float
-) -> bool:
-    """Falls shrink about geometrically, so the last two say how much is still to come."""
+) -> np.ndarray:
+    """Which wanted values may still fall too far. Falls shrink about geometrically."""
     wanted = slice(goal.wanted)
+    if goal.tolerance < RESIDUAL_TOLERANCE:
+        return np.ones(goal.wanted, bool)
     # No value settles faster than its distance from the end of the block allows.
-    rates = np.maximum((values[wanted] / max(values[-1], 1e-300)), 0.2)
-    if last_drops is not None:
-        rates = np.maximum(rates, drops[wanted] / (last_drops[wanted] + 1e-300))
-    rates = rates.clip(0.9 if last_drops is None else 0, 0.92)
+    rates = np.maximum((values[wanted] / max(values[-1], 1e-300)) ** 2, 0.2)
+    measured = 0.8 if last_drops is None else drops[wanted] / (last_drops[wanted] + 1e-300)
+    rates = np.maximum(rates.clip(max=0.85), measured).clip(max=0.96)
     allowed = goal.tolerance * values[goal.wanted - 1] + (30 * eps**2 + 1e-17) * goal.norm
-    return bool((drops[wanted] * rates / (1 - rates)).max() <= 0.5 * allowed)
+    return drops[wanted] * rates / (1 - rates) > _SAFETY * allowed
 
 
 def _residuals_pass(R: np.ndarray, mass: np.ndarray, values: np.ndarray, goal: Goal) -> bool:
@@ -130,49 +168,3 @@ def _residuals_pass(R: np.ndarray, mass: np.ndarray, values: np.ndarray, goal: G
     worst = np.sqrt(np.einsum("ij,ij,i->j", wanted, wanted, 1 / mass).max())
     rounding = 50 * np.finfo(R.dtype).eps * goal.norm
     return bool(worst <= goal.tolerance * values[goal.wanted - 1] + rounding)
-
-
-def _symmetric(grams: np.ndarray) -> np.ndarray:
-    return (grams + grams.transpose(0, 2, 1)) / 2
-
-
-def _bordered(grams: np.ndarray, border: np.ndarray) -> np.ndarray:
-    """Extend the pair of Gram matrices by the newest block's products."""
-    old, size = grams.shape[1], border.shape[1]
-    extended = np.empty((2, size, size))
-    extended[:, :old, :old], extended[:, :, old:] = grams, border
-    extended[:, old:, :old] = border[:, :old].transpose(0, 2, 1)
-    return _symmetric(extended)
-
-
-def _rayleigh_ritz(
-    grams: np.ndarray, columns: int, nulls: int, eps: float, norm: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest Ritz values and their weights, given the basis's products under L and M.
-
-    The basis is made orthonormal under L + σM. Under M alone, a correction that is tiny but rough
-    would pass for rounding, though it holds most of the error in the eigenvalue.
-    """
-    stiffness, mass = grams
-    quotients = stiffness.diagonal()[nulls:columns] / (mass.diagonal()[nulls:columns] + 1e-300)
-    shift = float(quotients.mean()) + 1e3 * eps**2 * norm
-    energy = (stiffness + shift * mass) / shift
-    basis = np.zeros((len(mass), 0))
-    # Block by block, so that a direction is only ever dropped in favour of an earlier one.
-    for start, stop in pairwise(sorted({0, nulls, columns, len(mass)})):
-        new = np.eye(len(mass), stop - start, -start) - basis @ (basis.T @ energy[:, start:stop])
-        squares = energy.diagonal()[start:stop]
-        new *= np.where(squares > eps**2, squares, np.inf) ** -0.5
-        if stop > nulls:
-            spread, axes = np.linalg.eigh(new.T @ energy @ new)
-            new = new @ axes[:, spread > np.sqrt(eps)] / np.sqrt(spread[spread > np.sqrt(eps)])
-        basis = np.hstack([basis, new])
-    inverses, rotation = np.linalg.eigh(basis[:, nulls:].T @ mass @ basis[:, nulls:])
-    inverses = inverses[::-1][: columns - nulls].clip(1e-300)
-    end = nulls + len(inverses)
-    values, weights = np.zeros(columns), np.eye(len(mass), columns) * (np.arange(columns) < nulls)
-    values[nulls:end] = shift * (1 / inverses - 1)
-    weights[:, nulls:end] = (
-        basis[:, nulls:] @ rotation[:, ::-1][:, : end - nulls] / np.sqrt(inverses)
-    )
-    return values, weights

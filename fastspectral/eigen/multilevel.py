@@ -1,11 +1,10 @@
 """The multilevel solver: solve a coarse graph, then refine its vectors on the way back up."""
 
-import os
 from typing import Any
 
 import numpy as np
 
-from fastspectral._arrays import take_rows
+from fastspectral._arrays import aligned, aligned_like, take_rows
 from fastspectral.eigen.dense import dense_pairs, dense_symmetric_form, null_vectors
 from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal, lobpcg, noise
 from fastspectral.graph import Hierarchy, block_width
@@ -13,17 +12,17 @@ from fastspectral.graph import Hierarchy, block_width
 # Vertices at which a dense solve becomes cheaper than one more level.
 _COARSEST = 120
 # Merged vertices overstate the energy of a smooth vector, so a coarse correction falls short.
-_OVERCORRECTION = float(os.environ.get("OC", 1.5))
+_OVERCORRECTION = 1.5
 # Chebyshev steps before and after a coarse correction, and after carrying vectors up a level.
-_BEFORE, _AFTER, _LIFTING = eval(os.environ.get("SM", "2,2,4"))
+_BEFORE, _AFTER, _LIFTING = 1, 2, 8
 # The share of the largest wanted eigenvalue under which the preconditioner stops growing.
 _HELD_BACK = 0.02
 # Modes inside aggregates lie above this share of a level's typical degree over mass.
 _RIVALLED = 0.05
 # The length of the noise that seeds them. More finds them sooner, and takes longer to clean off.
 _SEED = 0.3
-# A level on the way up only prepares the next one's start.
-_PASSING_STEPS = int(os.environ.get("PS", 2))
+# The block is crowded if its last eigenvalue is within this factor of the last wanted one.
+_CROWDED = 1.3
 
 
 class Multigrid:
@@ -49,12 +48,13 @@ class Multigrid:
             out[:] = self._bottom @ rhs
             return
         stencil, merge = self.stencils[depth], self._merges[depth]
-        if (_BEFORE + _AFTER) % 2:
+        before = _BEFORE + (depth > 0)  # coarse steps are cheap
+        if (before + _AFTER) % 2:
             out, spare = spare, out
-        x, spare = stencil.smooth(out, spare, _BEFORE, rhs, from_zero=True)
+        x, spare = stencil.smooth(out, spare, before, rhs, from_zero=True)
         stencil.step(x, spare, rhs, scaled=False)
         coarse_rhs = merge.sum(spare)
-        correction = np.empty_like(coarse_rhs)
+        correction = aligned_like(coarse_rhs)
         self._cycle(depth + 1, coarse_rhs, correction, spare[: merge.size])
         merge.add_to(x, correction, _OVERCORRECTION)
         stencil.smooth(x, spare, _AFTER, rhs)
@@ -93,10 +93,7 @@ def multilevel_pairs(
     at, values, X = start
     too_fine = 0 < values[: goal.wanted].max(initial=0) < 1e-10 * goal.norm
     dtype = np.float64 if too_fine or goal.tolerance < RESIDUAL_TOLERANCE else hierarchy.precision()
-    guessed = min(X.shape[1], columns)
-    values = np.r_[values, np.repeat(values[-1:], guessed), np.zeros(guessed)][:guessed]
-    X, given = np.zeros((len(X), columns), dtype), X
-    X[:, :guessed] = given[:, :guessed]
+    X = _resized(X, columns, dtype)
     for level in range(at - (at > depth), depth - 1, -1):
         L = hierarchy.levels[level]
         if level < at:
@@ -107,9 +104,20 @@ def multilevel_pairs(
             X[:, first:] += _SEED * noise(L.mass, columns - first, rng)
         floor = _HELD_BACK**2 * values[: goal.wanted].max(initial=0)
         system = Multigrid(hierarchy, level, dtype, bottom, floor)
-        X = system.stencils[0].smooth(X, np.empty_like(X), _LIFTING)[0]
-        passing = goal._replace(
-            tolerance=0.05, steps=_PASSING_STEPS if len(values) == columns else 20
+        X = system.stencils[0].smooth(X, aligned_like(X), _LIFTING)[0]
+        # A level on the way up only prepares the next one's start, for which one step will do.
+        # But close eigenvalues take many to sort out, and here those cost a fraction.
+        crowded = values[:columns].max(initial=0) < _CROWDED * values[: goal.wanted].max(initial=0)
+        steps = (
+            8 if len(values) < goal.wanted else 2 if first < goal.wanted else 8 if crowded else 1
         )
+        passing = goal._replace(tolerance=0.015, steps=steps)
         values, X, converged = lobpcg(system, X, nulls, goal if level == depth else passing, rng)
     return Estimate(values, X, converged)
+
+
+def _resized(X: np.ndarray, columns: int, dtype: Any) -> np.ndarray:
+    """A copy with that many columns; new ones are zero."""
+    resized, kept = aligned((len(X), columns), dtype), min(columns, X.shape[1])
+    resized[:, :kept], resized[:, kept:] = X[:, :kept], 0
+    return resized

@@ -14,7 +14,7 @@ from fastspectral._arrays import inverse, take_rows
 from fastspectral._progress import Progress
 from fastspectral.graph import Adjacency, KernelOperator, LowRankKernel
 from fastspectral.labels import Islands
-from fastspectral.neighbors import Index, Space
+from fastspectral.neighbors import Index, KDTree, Space
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 NEIGHBOR_GRAPHS = ("local_scaling", "nearest_neighbors")
@@ -131,7 +131,7 @@ def _weighted(W: Any, sizes: np.ndarray | None) -> Any:
         W.rescale(sizes)
         return W
     pairs = sizes[W.indices] * np.repeat(sizes, np.diff(W.indptr))
-    return W._replace(weights=(W.weights * pairs).clip(1e-300))
+    return W._replace(weights=(W.weights * pairs).clip(1e-300) * (W.weights > 0))
 
 
 def _from_neighbors(
@@ -157,6 +157,8 @@ def _from_neighbors(
         if k == 0 and count > 1:
             raise ValueError("n_neighbors=1 links each point to itself alone; use at least 2.")
         index, order = neighbors.build_index(points, k, space, recipe.exact)
+        if isinstance(index, KDTree) and not (recipe.exact or space.widened):
+            index = index._replace(rough=True)  # the weights are float32 anyway
         vertices = _vertices_of(order if count == n else distinct[order], n)
         if count < len(rows):
             vertices[rows] = vertices[rows[firsts]]

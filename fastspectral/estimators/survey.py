@@ -53,7 +53,9 @@ class Surveyor:
         L, volumes, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1)
         judge = Judge.of(L, volumes, sizes, 1, self._edge)
         features = 0 if self._graph.search is None else self._graph.search.points.shape[1]
-        found = labelling.rank_counts(L, judge, *spectrum[:2], n, features, int(large.sum()), self._rng)
+        found = labelling.rank_counts(
+            L, judge, *spectrum[:2], n, features, int(large.sum()), self._rng
+        )
         return found._replace(ranked=found.ranked[found.ranked <= most])
 
     def plan(self, k: int) -> Plan:

@@ -101,4 +101,4 @@ def gaussian_kernel(
             return LowRankKernel(factor)
     if entries <= min(_MOST_STORED, check.memory_limit() / 80):
         return stored_kernel(search, gamma, entries)
-    return BlockedKernel(*search.tree, search.reach, gamma, entries)
+    return BlockedKernel(*search.tree[:4], search.reach, gamma, entries)

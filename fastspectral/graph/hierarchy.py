@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastspectral._arrays import group_by
+from fastspectral._arrays import aligned, group_by
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.adjacency import PAD, Adjacency
 from fastspectral.graph.components import connected_components
 from fastspectral.graph.laplacian import Laplacian, Stencil, lanes_of
 
@@ -42,7 +42,7 @@ class Merge(NamedTuple):
         if not len(values):
             return values
         block = values.reshape(len(values), -1)
-        sums = np.empty((self.size, block.shape[1]), block.dtype)
+        sums = aligned((self.size, block.shape[1]), block.dtype)
         cost = len(values) / self.size * (2 + block.shape[1] / 8)
         over_rows(
             _restrict, self.size, cost, self.members, self.bounds, block, sums, lanes_of(block)
@@ -136,11 +136,11 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
 
 def contract(W: Adjacency, merge: Merge) -> Adjacency:
     """The graph between aggregates: weights add up, and edges inside one vanish."""
-    counts = np.empty(merge.size, np.int64)
+    counts = np.empty(merge.size, np.int32)
 
     def rows(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         room = _count_edges(W.indptr, merge.members[merge.bounds[start] : merge.bounds[stop]])
-        room = min(room, (stop - start) * merge.size) + 1
+        room = min(room, (stop - start) * merge.size) + PAD * (stop - start)
         indices, weights = np.empty(room, np.int32), np.empty(room, W.weights.dtype)
         used = _contract(start, stop, *W, *merge, np.zeros(merge.size), counts, indices, weights)
         return indices[:used], weights[:used]
@@ -169,7 +169,8 @@ def _set_bars(
         heaviest = weights.dtype.type(0)
         for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             heaviest = max(heaviest, weights[entry])
-        bars[row] = _STRONG * heaviest if degrees[row] >= limit * mass[row] else np.inf
+        tied = heaviest > 0 and degrees[row] >= limit * mass[row]
+        bars[row] = _STRONG * heaviest if tied else np.inf
 
 
 @kernel
@@ -256,6 +257,9 @@ def _contract(
         for entry in range(first, used):
             other = np.uintp(coarse_indices[entry])
             coarse_weights[entry], sums[other] = sums[other], 0
+        while (used - first) % np.uintp(PAD):
+            coarse_indices[used], coarse_weights[used] = row, 0
+            used += np.uintp(1)
         counts[row] = used - first
     return int(used)
 

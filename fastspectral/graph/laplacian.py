@@ -1,16 +1,20 @@
 """The eigenproblem (D + τI - W)u = λMu, and the one kernel that applies its left side."""
 
 import copy
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastspectral._jit import kernel
-from fastspectral._simd import Width, load, splat, store, width
+from fastspectral._simd import Width, load, prefetch, splat, store, width
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.adjacency import PAD, Adjacency
 
 LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
+# Rows by which x is fetched early. A row is first wanted as a neighbour, out of any order.
+_AHEAD = np.uintp(2048)
+_ONE, _TWO, _THREE = np.arange(1, 4, dtype=np.uintp)  # a signed index would cost a check
 
 
 class Laplacian(NamedTuple):
@@ -54,18 +58,19 @@ def block_width(columns: int) -> int:
 
 
 def lanes_of(block: np.ndarray) -> Width:
-    return width(np.gcd(block.shape[1], 16))
+    return width(math.gcd(block.shape[1], 16))
 
 
 class Stencil:
     """A sparse Laplacian in one dtype, acting on row-major blocks of `block_width` vectors."""
 
     def __init__(self, L: Laplacian, dtype: Any) -> None:
-        self.W: Adjacency = L.W.astype(dtype)
+        self.W: Adjacency = L.W.astype(dtype).padded()
         self.leak, self.mass = L.leak.astype(dtype), L.mass.astype(dtype)
-        self.gains = np.zeros(L.n, dtype)
-        np.divide(1, L.degrees, out=self.gains, where=L.degrees > 1e-300, casting="unsafe")
+        degrees = self.mass if L.mass is L.degrees else L.degrees.astype(dtype)
+        self.gains = (degrees > 0) / np.maximum(degrees, np.finfo(dtype).tiny)
         self._loosest = 1.0 if L.mass is L.degrees else float((L.degrees / L.mass).min())
+        self._n, self._cost = L.n, self.W.row_cost / 3
         self._none = np.empty((0, 0), dtype)
 
     def held_back(self, floor: float) -> "Stencil":
@@ -97,8 +102,8 @@ class Stencil:
         """out = keep·x + carry·out + stride·D⁻¹(rhs + Mx·values - Lx), less D⁻¹ unless `scaled`."""
         none = self._none
         over_rows(
-            _step, self.W.n, self.W.row_cost * (1 + out.shape[1] / 16), *self.W, self.leak,
-            self.mass, self.gains[: self.W.n * scaled], none if x is None else x,
+            _step, self._n, self._cost * (1 + out.shape[1] / 16), *self.W, self.leak,
+            self.mass, self.gains[: self._n * scaled], none if x is None else x,
             none if rhs is None else rhs,
             none if values is None else values[None].astype(out.dtype),
             keep, carry, stride, out, lanes_of(out),
@@ -148,13 +153,21 @@ def _step(
     """Lx is summed as Σ w(xᵢ - xⱼ): in Dx - Wx, cancellation would lose the small eigenvalues."""
     zero = splat(0, out, lanes)
     for row in range(np.uintp(start), np.uintp(stop)):
-        first, end = np.uintp(indptr[row]), np.uintp(indptr[row + np.uintp(1)])
+        first, end = np.uintp(indptr[row]), np.uintp(indptr[row + _ONE])
         for column in range(0, out.shape[1], len(lanes)):
             own = total = zero
             if len(x):
+                prefetch(x, row + _AHEAD, column)
                 own = load(x, row, column, lanes)
-                for entry in range(first, end):
+                entry, other = first, zero
+                while entry < end:
+                    second, third, fourth = entry + _ONE, entry + _TWO, entry + _THREE
                     total += (load(x, indices[entry], column, lanes) - own) * weights[entry]
+                    other += (load(x, indices[second], column, lanes) - own) * weights[second]
+                    total += (load(x, indices[third], column, lanes) - own) * weights[third]
+                    other += (load(x, indices[fourth], column, lanes) - own) * weights[fourth]
+                    entry += np.uintp(PAD)
+                total += other
             if len(leak):
                 total -= own * leak[row]
             if len(rhs):

@@ -103,18 +103,18 @@ class BlockedKernel(KernelOperator):
         self,
         points: np.ndarray,
         leaf_bounds: np.ndarray,
-        children: np.ndarray,
+        nodes: np.ndarray,
         boxes: np.ndarray,
         reach: np.ndarray,
         gamma: float,
         entries: float,
     ) -> None:
         super().__init__(len(points))
-        self.tree = [points, leaf_bounds, children, boxes]
+        self.tree = [points, leaf_bounds, nodes, boxes]
         self.reach, self.gamma, self.entries = reach, gamma, entries
 
     def arrays(self) -> dict[str, Any]:
-        tree = KDTree(*self.tree)._asdict()
+        tree = dict(zip(KDTree._fields, self.tree, strict=False))
         return {**tree, "reach": self.reach, "gamma": self.gamma, "entries": self.entries}
 
     def sketch(self) -> Adjacency:
@@ -149,7 +149,7 @@ class BlockedKernel(KernelOperator):
         return np.concatenate(self._each_batch(multiply))
 
     def _each_batch(self, use: Any) -> list[Any]:
-        search = RadiusSearch.of(KDTree(*self.tree), self.reach)
+        search = RadiusSearch.of(KDTree._make([*self.tree, False]), self.reach)
 
         def task(start: int, stop: int) -> list[Any]:
             return [use(pairs) for pairs in search.batches(np.arange(start, stop, dtype=np.int32))]

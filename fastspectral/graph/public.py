@@ -20,6 +20,7 @@ from fastspectral.neighbors import Space, build_tree, search_rows
 def in_row_order(W: Adjacency, rows: np.ndarray) -> sp.csr_array:
     """W as a canonical float64 `csr_array`, where vertex i becomes rows[i]."""
     moved = W._replace(indices=rows[W.indices]).to_scipy()[inverse(rows)]
+    moved.eliminate_zeros()
     moved.sort_indices()
     return moved.astype(np.float64, copy=False)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastspectral._arrays import take_rows
+from fastspectral._arrays import aligned_like, take_rows
 from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph import Adjacency, Hierarchy, block_width
@@ -25,7 +25,7 @@ def diffuse(
     for level in range(depth, until - 1, -1):
         if level < depth:
             shares = take_rows(shares, hierarchy.merges[level].parents)
-        stencil, spare = hierarchy.stencil(level, shares.dtype), np.empty_like(shares)
+        stencil, spare = hierarchy.stencil(level, shares.dtype), aligned_like(shares)
         for _ in range(_STEPS):
             stencil.step(shares, spare, keep=1.0, stride=_STRIDE)
             shares, spare = spare, shares

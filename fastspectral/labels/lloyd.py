@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastspectral._arrays import aligned
 from fastspectral._jit import inline, kernel
 from fastspectral._simd import load, splat, store, where, width
 
@@ -23,7 +24,8 @@ class Packed(NamedTuple):
     @classmethod
     def of(cls, rows: np.ndarray, weights: np.ndarray | None) -> "Packed":
         (n, dimension), full = rows.shape, len(rows) // PACKET
-        packets = np.zeros((-(-n // PACKET), dimension, PACKET), rows.dtype)
+        packets = aligned((-(-n // PACKET), dimension, PACKET), rows.dtype)
+        packets[full:] = 0
         packets[:full] = rows[: full * PACKET].reshape(full, PACKET, dimension).transpose(0, 2, 1)
         packets[full:, :, : n % PACKET] = rows[full * PACKET :].T
         padded = np.zeros((len(packets), PACKET), rows.dtype)

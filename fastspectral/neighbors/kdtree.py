@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastspectral._arrays import aligned
 from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 from fastspectral.neighbors.scan import PACKET, Lists, packet_space, walk_tree
@@ -16,12 +17,17 @@ STACK = _DEEPEST_MEAN_SPLIT + 40
 
 
 class KDTree(NamedTuple):
-    """Nodes are numbered leaves first and the root last; `boxes[node]` is (lowest, highest)."""
+    """Nodes are numbered leaves first and the root last; `boxes[node]` is (lowest, highest), and
+    `nodes[node]` is (first point, end, left child, right child).
+
+    A `rough` tree rounds each finished gap to float32, which ranks twice as many at a time.
+    """
 
     points: np.ndarray
     leaf_bounds: np.ndarray
-    children: np.ndarray
+    nodes: np.ndarray
     boxes: np.ndarray
+    rough: bool = False
 
     def query(
         self,
@@ -49,14 +55,14 @@ class KDTree(NamedTuple):
         query_groups: np.ndarray,
         groups: np.ndarray,
     ) -> Lists:
-        lists = Lists.allocate(len(queries), k, queries.dtype)
+        lists = Lists.allocate(len(queries), k, np.float32 if self.rough else queries.dtype)
 
         def walk(start: int, stop: int) -> None:
             walk_tree(
                 packet_bounds[start : stop + 1], queries, query_groups, self.points, groups,
-                self.leaf_bounds, self.children, self.boxes, manhattan, *lists,
-                packet_space(queries, k),
-                np.empty(STACK, np.int32), np.empty((STACK, PACKET), queries.dtype),
+                self.nodes, self.boxes, manhattan, *lists,
+                packet_space(queries, lists),
+                np.empty(STACK, np.int32), aligned((STACK, PACKET), lists.gaps.dtype),
             )  # fmt: skip
 
         scanned = min(len(self.points), (k + PACKET) * 2.0 ** min(queries.shape[1], 30))
@@ -91,10 +97,10 @@ def build_tree(X: np.ndarray) -> tuple[KDTree, np.ndarray]:
     leaves = len(bounds) - 1
     points, order = np.empty_like(X), np.empty(n, np.int32)
     boxes = np.empty((2 * leaves - 1, 2, dimension), X.dtype)
-    children = np.empty((leaves - 1, 2), np.int32)
+    nodes = np.empty((len(boxes), 4), np.int32)
     over_rows(_collect, leaves, 30 * dimension, bounds, depths, columns, rows, points, order, boxes)
-    _link(depths[bounds], children, boxes, np.empty((STACK, 2), np.int32))
-    return KDTree(points, bounds, children, boxes), order
+    _link(bounds, depths[bounds], nodes, boxes, np.empty((STACK, 2), np.int32))
+    return KDTree(points, bounds, nodes, boxes), order
 
 
 @kernel
@@ -175,15 +181,20 @@ def _collect(
 
 
 @kernel
-def _link(depths: np.ndarray, children: np.ndarray, boxes: np.ndarray, stack: Any) -> None:
+def _link(
+    bounds: np.ndarray, depths: np.ndarray, nodes: np.ndarray, boxes: np.ndarray, stack: Any
+) -> None:
     """Rebuild the inner nodes from the leaves: the deepest boundaries close first."""
     leaves, made, height = len(depths) - 1, 0, 0
     for leaf in range(leaves):
         node, depth = leaf, depths[leaf + 1]
+        nodes[leaf, 0], nodes[leaf, 1] = bounds[leaf], bounds[leaf + 1]
+        nodes[leaf, 2] = nodes[leaf, 3] = -1
         while height and stack[height - 1, 1] > depth:
             height -= 1
             left, parent = stack[height, 0], leaves + made
-            children[made, 0], children[made, 1] = left, node
+            nodes[parent, 0], nodes[parent, 1] = nodes[left, 0], nodes[node, 1]
+            nodes[parent, 2], nodes[parent, 3] = left, node
             for feature in range(boxes.shape[2]):
                 boxes[parent, 0, feature] = min(boxes[left, 0, feature], boxes[node, 0, feature])
                 boxes[parent, 1, feature] = max(boxes[left, 1, feature], boxes[node, 1, feature])

@@ -79,7 +79,7 @@ class PartitionedSearch(NamedTuple):
                 visit_cells(
                     visits // max(chosen.shape[1], 1), bounds, self.cell_bounds, coded[rows],
                     query_groups[rows], self.coded, groups, manhattan, *short,
-                    packet_space(coded, kept),
+                    packet_space(coded, short),
                 )  # fmt: skip
             if self.projection.is_identity:
                 lists.gaps[rows], lists.indices[rows] = short

@@ -32,35 +32,33 @@ class RadiusSearch(NamedTuple):
     def of(cls, tree: KDTree, reach: np.ndarray) -> "RadiusSearch":
         node_reach = np.empty(len(tree.boxes))
         node_reach[: len(tree.leaf_bounds) - 1] = np.maximum.reduceat(reach, tree.leaf_bounds[:-1])
-        _raise_reach(tree.children, node_reach)
+        _raise_reach(tree.nodes, node_reach)
         return cls(tree, reach, node_reach)
 
     def batches(self, rows: np.ndarray) -> Iterator[Pairs]:
-        room = len(self.reach) + _BATCH
+        tree, room = self.tree, len(self.reach) + _BATCH
         indices, gaps = np.empty(room, np.int32), np.empty(room)
         while len(rows):
             counts = np.empty(min(len(rows), _BATCH), np.int64)
             done, used = _gather(
-                rows, *self.tree, self.reach, self.node_reach, np.empty(STACK, np.int32),
-                counts, indices, gaps,
+                rows, tree.points, tree.nodes, tree.boxes, self.reach, self.node_reach,
+                np.empty(STACK, np.int32), counts, indices, gaps,
             )  # fmt: skip
             yield Pairs(rows[:done], counts[:done], indices[:used], gaps[:used])
             rows = rows[done:]
 
 
 @kernel
-def _raise_reach(children: np.ndarray, node_reach: np.ndarray) -> None:
-    for inner in range(len(children)):
-        left, right = node_reach[children[inner, 0]], node_reach[children[inner, 1]]
-        node_reach[len(children) + 1 + inner] = max(left, right)
+def _raise_reach(nodes: np.ndarray, node_reach: np.ndarray) -> None:
+    for inner in range(len(nodes) // 2 + 1, len(nodes)):
+        node_reach[inner] = max(node_reach[nodes[inner, 2]], node_reach[nodes[inner, 3]])
 
 
 @kernel
 def _gather(
     rows: np.ndarray,
     points: np.ndarray,
-    leaf_bounds: np.ndarray,
-    children: np.ndarray,
+    nodes: np.ndarray,
     boxes: np.ndarray,
     reach: np.ndarray,
     node_reach: np.ndarray,
@@ -70,7 +68,7 @@ def _gather(
     gaps: np.ndarray,
 ) -> tuple[int, int]:
     """Fill rows while another full one would fit. Return how many, and their entries."""
-    leaves, used, done = len(leaf_bounds) - 1, np.uintp(0), 0
+    used, done = np.uintp(0), 0
     while done < len(counts) and used + len(points) <= len(gaps):
         row, before = np.uintp(rows[done]), used
         pending[0], depth = len(boxes) - 1, 1
@@ -84,17 +82,11 @@ def _gather(
                 farthest += min(below, above) ** 2
             if nearest * (1 - 1e-12) > max(reach[row], node_reach[node]):
                 continue
-            if node >= leaves and farthest > reach[row]:
-                pending[depth] = children[node - leaves, 1]
-                pending[depth + 1] = children[node - leaves, 0]
+            if nodes[node, 2] >= 0 and farthest > reach[row]:
+                pending[depth], pending[depth + 1] = nodes[node, 3], nodes[node, 2]
                 depth += 2
                 continue
-            first = last = node  # a leaf, or a node wholly in reach, is one run of points
-            while first >= leaves:
-                first = children[first - leaves, 0]
-            while last >= leaves:
-                last = children[last - leaves, 1]
-            for other in range(np.uintp(leaf_bounds[first]), np.uintp(leaf_bounds[last + 1])):
+            for other in range(np.uintp(nodes[node, 0]), np.uintp(nodes[node, 1])):
                 gap = 0.0
                 for feature in range(points.shape[1]):
                     gap += (np.float64(points[row, feature]) - points[other, feature]) ** 2

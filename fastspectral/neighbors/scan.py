@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastspectral._arrays import inverse, take_rows
+from fastspectral._arrays import aligned, inverse, take_rows
 from fastspectral._jit import inline, kernel
-from fastspectral._simd import count_true, load, splat, store, where, width
+from fastspectral._simd import count_true, load, rounded, splat, store, where, width
 
 PACKET = 16
 _LANES = width(PACKET)
 NO_GROUP = -1
+# Points up to which a node is scanned whole: a step down the tree costs as much as 20 points.
+_SCANNED = 48
 
 
 class Lists(NamedTuple):
@@ -39,10 +41,11 @@ class Lists(NamedTuple):
         return Lists(take_rows(self.gaps, source), take_rows(self.indices, source))
 
 
-def packet_space(points: np.ndarray, k: int) -> tuple[np.ndarray, ...]:
-    """Scratch for one task: coordinates, groups, best gaps, best indices and a tile of gaps."""
-    shapes = [(points.shape[1], points.dtype), (1, np.int32), (k, points.dtype), (k, np.int32)]
-    return tuple(np.empty((rows, PACKET), dtype) for rows, dtype in [*shapes, (8, points.dtype)])
+def packet_space(points: np.ndarray, lists: Lists) -> tuple[np.ndarray, ...]:
+    """Scratch for one task: coordinates, groups, best gaps, their points, and eight candidates."""
+    k, ranked = lists.gaps.shape[1], lists.gaps.dtype
+    shapes = (points.shape[1], points.dtype), (1, "i4"), (k, ranked), (k, "i4"), (8, ranked)
+    return *(aligned((rows, PACKET), dtype) for rows, dtype in shapes), np.empty(8, np.int32)
 
 
 @inline
@@ -62,7 +65,7 @@ def _scan(
     space: Any,
 ) -> None:
     """Offer points[start:stop] to the packet, eight at a time to keep the multipliers busy."""
-    lanes, lane_groups, best, best_index, tile = space
+    lanes, lane_groups, best, best_index, tile, tile_points = space
     last = len(best) - 1
     for first in range(start, stop, 8):
         base, top = np.uintp(first), np.uintp(stop - 1)
@@ -81,14 +84,18 @@ def _scan(
             g5 = _add_gap(g5, x - points[r5, feature], manhattan)
             g6 = _add_gap(g6, x - points[r6, feature], manhattan)
             g7 = _add_gap(g7, x - points[r7, feature], manhattan)
+        # The hopeful ones are picked without a branch, which would miss a third of the time.
+        worst, hopeful = load(best, last, 0, _LANES), np.uintp(0)
         for row, gaps in enumerate((g0, g1, g2, g3, g4, g5, g6, g7)):
-            store(tile, row, 0, gaps)
-        for point in range(first, min(first + 8, stop)):
-            gap = load(tile, point - first, 0, _LANES)
+            store(tile, hopeful, 0, rounded(gaps, tile))
+            tile_points[hopeful] = first + row
+            hopeful += np.uintp(
+                (count_true(rounded(gaps, tile) < worst) > 0) & (first + row < stop)
+            )
+        for row in range(hopeful):
+            point, gap = tile_points[row], load(tile, row, 0, _LANES)
             held = load(best, last, 0, _LANES)
-            if count_true(gap < held) == 0:
-                continue
-            gap = where(load(lane_groups, 0, 0, _LANES) == groups[point], np.inf, gap)
+            gap = where(load(lane_groups, 0, 0, _LANES) == groups[np.uintp(point)], np.inf, gap)
             beats, held_index = gap < held, load(best_index, last, 0, _LANES)
             for place in range(last, 0, -1):
                 above = load(best, place - 1, 0, _LANES)
@@ -164,8 +171,7 @@ def walk_tree(
     query_groups: np.ndarray,
     points: np.ndarray,
     groups: np.ndarray,
-    leaf_bounds: np.ndarray,
-    children: np.ndarray,
+    nodes: np.ndarray,
     boxes: np.ndarray,
     manhattan: bool | None,
     gaps: np.ndarray,
@@ -176,7 +182,6 @@ def walk_tree(
 ) -> None:
     """Exact lists: each packet descends the tree, nearer child first, while any lane can gain."""
     lanes, best, best_index = space[0], space[2], space[3]
-    leaves = len(leaf_bounds) - 1
     for packet in range(len(packet_bounds) - 1):
         first, end = packet_bounds[packet], packet_bounds[packet + 1]
         for lane in range(PACKET):
@@ -191,13 +196,13 @@ def walk_tree(
             worst = load(best, len(best) - 1, 0, _LANES)
             if count_true(load(pending_gaps, depth, 0, _LANES) < worst) == 0:
                 continue
-            node = pending[depth]
-            if node < leaves:
-                _scan(points, groups, leaf_bounds[node], leaf_bounds[node + 1], manhattan, space)
+            node = np.uintp(pending[depth])
+            low, high, left, right = nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3]
+            if high - low <= _SCANNED:
+                _scan(points, groups, low, high, manhattan, space)
                 continue
-            left, right = children[node - leaves, 0], children[node - leaves, 1]
-            left_gap = _box_gap(lanes, boxes, left, manhattan)
-            right_gap = _box_gap(lanes, boxes, right, manhattan)
+            left_gap = rounded(_box_gap(lanes, boxes, np.uintp(left), manhattan), best)
+            right_gap = rounded(_box_gap(lanes, boxes, np.uintp(right), manhattan), best)
             left_on_top = int(2 * count_true(left_gap < right_gap) >= PACKET)
             pending[depth + left_on_top], pending[depth + 1 - left_on_top] = left, right
             store(pending_gaps, depth + left_on_top, 0, left_gap)

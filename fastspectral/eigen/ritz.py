@@ -1,0 +1,60 @@
+"""The small dense problem inside LOBPCG, posed by a basis's products under L and under M."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+
+def symmetric(grams: np.ndarray) -> np.ndarray:
+    return (grams + grams.transpose(0, 2, 1)) / 2
+
+
+def bordered(grams: np.ndarray, border: np.ndarray) -> np.ndarray:
+    """Extend the pair of Gram matrices by the newest block's products."""
+    old, size = grams.shape[1], border.shape[1]
+    extended = np.empty((2, size, size))
+    extended[:, :old, :old], extended[:, :old, old:] = grams, border[:, :old]
+    extended[:, old:, :old] = border[:, :old].transpose(0, 2, 1)
+    extended[:, old:, old:] = symmetric(border[:, old:])
+    return extended
+
+
+def rayleigh_ritz(
+    grams: np.ndarray, columns: int, fixed: int, eps: float, norm: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest `columns` Ritz values and their weights; a direction that is missing has none.
+
+    The first `fixed` vectors are M-orthonormal, and stay. The rest are made orthonormal under
+    L + σM: under M alone, a correction that is tiny but rough would pass for rounding, though it
+    holds most of the error in the eigenvalue.
+    """
+    stiffness, mass = grams
+    quotients = stiffness.diagonal()[:columns] / (mass.diagonal()[:columns] + 1e-300)
+    shift = float(quotients[fixed:].mean()) + 1e3 * eps**2 * norm
+    energy = stiffness / shift + mass
+    squares = energy.diagonal()[fixed:]
+    scales = np.where(squares > eps**2, squares, np.inf) ** -0.5
+    free = np.vstack([-mass[:fixed, fixed:] * scales, np.diag(scales)])
+    basis = free @ _orthonormal(free.T @ energy @ free, columns - fixed, np.sqrt(eps))
+    inverses, rotation = np.linalg.eigh(basis.T @ mass @ basis)
+    inverses = inverses[::-1][: columns - fixed].clip(1e-300)
+    found = slice(fixed, fixed + len(inverses))
+    values, weights = quotients, np.eye(len(mass), columns)
+    values[fixed:] = weights[:, fixed:] = 0
+    values[found] = shift * (1 / inverses - 1)
+    weights[:, found] = basis @ (rotation[:, ::-1][:, : len(inverses)] / np.sqrt(inverses))
+    return values, weights
+
+
+def _orthonormal(gram: np.ndarray, favoured: int, least: float) -> np.ndarray:
+    """Weights that make unit vectors orthonormal, less those that have under `least` of their own.
+
+    Pivoted Cholesky takes the longest first, so lengthening the `favoured` keeps them in the span.
+    """
+    boost = np.ones(len(gram))
+    boost[:favoured] = 16
+    factor, pivots, rank, _ = lapack.dpstrf(gram * boost * boost[:, None], tol=least)
+    kept = pivots[:rank] - 1
+    weights = np.zeros((len(gram), rank))
+    if rank:
+        weights[kept] = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0] * boost[kept, None]
+    return weights
