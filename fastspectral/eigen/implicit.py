@@ -78,7 +78,7 @@ def implicit_pairs(
     system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L, goal.wanted)
     X = system.start(block_width(goal.wanted + 3), rng)
     if nulls.shape[1]:  # the constant replaces the column that is most like it
-        likeness = abs(L.mass @ X) / np.sqrt(L.mass @ X**2)
+        likeness = abs(L.mass @ X) / np.linalg.norm(np.sqrt(L.mass)[:, None] * X, axis=0)
         X[:, likeness.argmax()] = X[:, 0]
         X[:, :1] = nulls
     return lobpcg(system, X, nulls.shape[1], goal, rng)

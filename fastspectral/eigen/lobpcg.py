@@ -144,7 +144,7 @@ def _measured(
 
 def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
     """Random vectors of about unit length, which light and heavy vertices share alike."""
-    scales = np.sqrt(12 / len(mass) / np.maximum(mass, 1e-12 * mass.max()))[:, None]
+    scales = np.sqrt(12 / len(mass) / np.maximum(mass, 1e-290))[:, None]
     return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
 
 

@@ -54,14 +54,15 @@ def partition(
         if k is None:
             candidates, shown = surveyor.counts(most).ranked, _SHOWN_VALUES
             k = int(candidates[0])
-        plan = surveyor.plan(k) if guided else None
+        if guided and k > 1:
+            surveyor.anticipate(k)
         count = min(n, max(shown, k + 1, method.n_components or 0))
         spectrum = solve(hierarchy, 0, count, method.solver, method.tolerance, rng, surveyor.start)
     with progress.stage("labels"):
         if k == 1:
             labels, confidence = np.zeros(n, np.int32), np.ones(n)
-        elif plan is not None:
-            labels, confidence = surveyor.labels(plan, spectrum, method.n_init)
+        elif guided:
+            labels, confidence = surveyor.labels(k, spectrum, method.n_init)
         else:
             labels = _classical(spectrum.vectors, graph.sizes, k, method, rng)
             shares = labelling.diffuse(hierarchy, 0, labels, k)

@@ -1,10 +1,12 @@
 """The "auto" choices, made on a coarse graph, where many eigenvectors cost little."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fastspectral import labels as labelling
+from fastspectral._arrays import take_rows
 from fastspectral.eigen import DEFAULT_TOLERANCE, Spectrum, solve
 from fastspectral.estimators.affinity import Graph
 from fastspectral.graph import Adjacency, Hierarchy, Laplacian
@@ -12,6 +14,8 @@ from fastspectral.labels import Counts, Judge
 
 # Vertices in the coarse graph: at most, and at least for each vector. More gain little.
 _SIZE, _SIZE_PER_VECTOR = 5000, 15
+# Vertices up to which more eigenvectors cost little more than a few.
+_SOLVED_DIRECTLY = 300
 # Where k is not known, components are judged small as if it were this.
 _PRESUMED_CLUSTERS = 10
 
@@ -27,24 +31,15 @@ class Survey(NamedTuple):
     kept: np.ndarray | slice
 
 
-class Plan(NamedTuple):
-    """The `large` components share `k` clusters, and each of the `outposts` is one more.
-
-    With no survey, there are enough large components to be the clusters themselves.
-    """
-
-    large: np.ndarray
-    k: int
-    outposts: np.ndarray
-    survey: Survey | None
-
-
 class Surveyor:
     def __init__(self, graph: Graph, hierarchy: Hierarchy, rng: np.random.Generator) -> None:
         self._graph, self._hierarchy, self._rng = graph, hierarchy, rng
-        self._sizes = np.ones(graph.W.n) if graph.sizes is None else graph.sizes
         self._edge = graph.W.ordinary_weight()
         self.start: Spectrum | None = None  # the last survey that the finest solve can build on
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.ones(self._graph.W.n) if self._graph.sizes is None else self._graph.sizes
 
     def counts(self, most: int, large: np.ndarray | None = None) -> Counts:
         n = self._graph.W.n
@@ -58,29 +53,32 @@ class Surveyor:
         )
         return found._replace(ranked=found.ranked[found.ranked <= most])
 
-    def plan(self, k: int) -> Plan:
+    def anticipate(self, k: int) -> None:
+        """A small graph is its own survey, so solving it widely now saves solving it twice."""
         large = self._graph.islands.large(k)
-        if large.sum() >= k:
-            return Plan(large, k, np.empty(0, int), None)
-        outposts, shared = self._graph.islands.outposts(large), k
-        if len(outposts):  # they beat a cut through a shapeless cluster, and no other
-            ranked, clear = self.counts(k, large)
-            natural = int(ranked[0] if ranked[0] == 1 else clear[clear <= k].max(initial=0) or k)
-            if max(k - len(outposts), large.sum()) <= natural:
-                shared = natural
-        survey = (
-            self._survey(large, labelling.vectors_wanted(shared)) if large.sum() < shared else None
-        )
-        return Plan(large, shared, outposts[: k - shared], survey)
+        if self._graph.W.n <= _SOLVED_DIRECTLY and large.all() and len(large) < k:
+            self._survey(large, labelling.vectors_wanted(k))
 
-    def labels(self, plan: Plan, finest: Spectrum, n_init: int) -> tuple[np.ndarray, np.ndarray]:
+    def _outposts(self, large: np.ndarray, k: int) -> np.ndarray:
+        """The small components that get a cluster: they beat a shapeless cut, and no other."""
+        outposts = self._graph.islands.outposts(large)
+        if large.sum() >= k or not len(outposts):
+            return outposts[:0]
+        ranked, clear = self.counts(k, large)
+        natural = max(large.sum(), 1 if ranked[0] == 1 else clear[clear <= k].max(initial=0) or k)
+        return outposts[: k - natural if k - natural <= len(outposts) else 0]
+
+    def labels(self, k: int, finest: Spectrum, n_init: int) -> tuple[np.ndarray, np.ndarray]:
         """Each vertex's label and confidence."""
-        islands, (large, k, outposts, survey) = self._graph.islands, plan
-        if survey is None:
-            labels = islands.grouped(large, k)[islands.parts]
+        islands = self._graph.islands
+        large = islands.large(k)
+        outposts = self._outposts(large, k)
+        k -= len(outposts)
+        if large.sum() >= k:
+            labels = take_rows(islands.grouped(large, k), islands.parts)
             confidence = np.ones(len(labels))
         else:
-            labels, confidence = self._cut(survey, k, finest, n_init)
+            labels, confidence = self._cut(large, k, finest, n_init)
         if not large.all():
             dust = np.flatnonzero(~large[islands.parts])
             anchors = islands.anchors(large)[islands.parts[dust]]
@@ -90,11 +88,13 @@ class Surveyor:
             labels[islands.parts == part], confidence[islands.parts == part] = label, 1
         return labelling.fill_empty(labels, k + len(outposts), -confidence), confidence
 
-    def _cut(
-        self, survey: Survey, k: int, finest: Spectrum, n_init: int
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _cut(self, large: np.ndarray, k: int, finest: Spectrum, n_init: int) -> tuple[np.ndarray, np.ndarray]:
+        evident = labelling.evident_labels(*finest[:2], self._graph.sizes, k, self._rng)
+        if evident is not None:
+            return labelling.diffused(self._hierarchy, 0, evident, k)
+        survey = self._survey(large, labelling.vectors_wanted(k))
         judge = Judge.of(survey.L, survey.volumes, survey.sizes, k, self._edge)
-        count = len(survey.spectrum.values)
+        count = min(len(survey.spectrum.values), labelling.vectors_wanted(k))
         found = labelling.guided_labels(judge, survey.spectrum.vectors, count, k, n_init, self._rng)
         coarse = np.full(self._hierarchy.levels[survey.depth].n, -1, np.int32)
         coarse[survey.kept] = found
@@ -116,6 +116,8 @@ class Surveyor:
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
         tolerance = DEFAULT_TOLERANCE * self._graph.contrast
         if large.all():
+            if self.start and self.start.depth == depth and len(self.start.values) >= min(count, L.n):
+                return Survey(L, volumes, sizes, self.start, depth, slice(None))
             self.start = solve(hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng)
             return Survey(L, volumes, sizes, self.start, depth, slice(None))
         solid = hierarchy.summed(self._sizes * large[self._graph.islands.parts], depth)

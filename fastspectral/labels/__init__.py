@@ -3,6 +3,7 @@
 from fastspectral.labels.count import Counts, rank_counts
 from fastspectral.labels.cut import normalized_cut
 from fastspectral.labels.diffusion import diffuse, read_shares
+from fastspectral.labels.evident import evident_labels
 from fastspectral.labels.guided import Judge, guided_labels, vectors_wanted
 from fastspectral.labels.islands import Islands
 from fastspectral.labels.k_means import (
@@ -13,7 +14,7 @@ from fastspectral.labels.k_means import (
     normalize_rows,
     unit_rows,
 )
-from fastspectral.labels.lifting import lift
+from fastspectral.labels.lifting import diffused, lift
 from fastspectral.labels.rotations import cluster_qr, discretize
 
 __all__ = [
@@ -24,7 +25,9 @@ __all__ = [
     "cluster_qr",
     "cluster_rows",
     "diffuse",
+    "diffused",
     "discretize",
+    "evident_labels",
     "fill_empty",
     "guided_labels",
     "kmeans",

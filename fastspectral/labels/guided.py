@@ -61,10 +61,7 @@ class Judge(NamedTuple):
         return groups
 
     def better(self, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
-        scores = [
-            self.score(self.cutter.polish(labels.copy(), k, self.prices))
-            for labels in (first, second)
-        ]
+        scores = each(lambda labels: self.score(self.cutter.tally(labels, k)[1]), (first, second))
         return first if scores[0] <= scores[1] else second
 
 

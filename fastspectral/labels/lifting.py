@@ -1,6 +1,7 @@
 """From labels on a coarse graph to labels on the finest, whose eigenvectors place the borders."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastspectral._arrays import take_rows
 from fastspectral.graph import Hierarchy
@@ -31,29 +32,30 @@ def lift(
     """Labels and confidence. `values` and `vectors` are the finest level's first k eigenpairs."""
     k, L = len(values), hierarchy.levels[0]
     if depth == 0 or cut_share < _THIN_CUT:
-        return _diffused(hierarchy, depth, coarse, k)
+        return diffused(hierarchy, depth, coarse, k)
     rows = unit_rows(vectors, k, np.float32)
     if values[-1] > _MIXED * L.norm():
         plain = cluster_rows(rows, k, sizes, 4, rng).labels
-        lifted = _diffused(hierarchy, depth, coarse, k)[0]
-        return _diffused(
+        lifted = diffused(hierarchy, depth, coarse, k)[0]
+        return diffused(
             hierarchy, 0, Judge.of(L, L.degrees, sizes, k, edge).better(plain, lifted, k), k
         )
     parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
     labels = take_rows(parents, hierarchy.merges[0].parents)
-    sums = np.zeros((k, k), np.float32)
     step = len(labels) // (200 * k) + 1
-    np.add.at(sums, labels[::step], rows[::step])
-    centers = sums / np.maximum(np.bincount(labels[::step], minlength=k), 1).astype("f4")[:, None]
+    few = labels[::step]
+    sums = sp.csc_array((np.ones(len(few), np.float32), few, np.arange(len(few) + 1)), (k, len(few))) @ rows[::step]
+    centers = sums / np.maximum(np.bincount(few, minlength=k), 1).astype("f4")[:, None]
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
-    return _diffused(
+    return diffused(
         hierarchy, 0, settled if np.mean(settled != labels) < _MOST_MOVED else labels, k
     )
 
 
-def _diffused(
+def diffused(
     hierarchy: Hierarchy, depth: int, coarse: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and confidence on the finest level, with no cluster lost on the way."""
     labels, confidence = read_shares(diffuse(hierarchy, depth, coarse, k), k)
     lost = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
     if len(lost):  # diffusion swallowed a small cluster whole

@@ -7,6 +7,7 @@ import numpy as np
 from fastspectral._arrays import aligned
 from fastspectral._jit import inline, kernel
 from fastspectral._simd import load, splat, store, where, width
+from fastspectral._threads import over_rows
 
 PACKET = 16
 # Centres measured at once, and so the candidates that greedy k-means++ tries for each seed.
@@ -26,7 +27,8 @@ class Packed(NamedTuple):
         (n, dimension), full = rows.shape, len(rows) // PACKET
         packets = aligned((-(-n // PACKET), dimension, PACKET), rows.dtype)
         packets[full:] = 0
-        packets[:full] = rows[: full * PACKET].reshape(full, PACKET, dimension).transpose(0, 2, 1)
+        whole = rows[: full * PACKET].reshape(full, PACKET, dimension).transpose(0, 2, 1)
+        over_rows(lambda a, b: np.copyto(packets[a:b], whole[a:b]), full, PACKET * dimension)
         packets[full:, :, : n % PACKET] = rows[full * PACKET :].T
         padded = np.zeros((len(packets), PACKET), rows.dtype)
         padded.reshape(-1)[:n] = 1 if weights is None else weights
