@@ -86,10 +86,12 @@ def available() -> int:
     return 1 if pool is None else pool[1] + 1
 
 
-def each(task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`[task(item) for item in items]`, shared between the caller and the pool."""
+def each(
+    task: Callable[[Item], Result], items: Sequence[Item], cost: float = _LONGEST_TASK
+) -> list[Result]:
+    """`[task(item) for item in items]`, shared with the pool unless an item's `cost` is tiny."""
     pool = _pool.get()
-    if pool is None or len(items) < 2:
+    if pool is None or len(items) < 2 or cost < _SHORTEST_TASK:
         return [task(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
@@ -142,4 +144,6 @@ def spans(n: int, cost: float) -> list[tuple[int, int]]:
 
 def over_rows(task: Callable[..., Result], n: int, cost: float, *arguments: Any) -> list[Result]:
     """Call `task(start, stop, *arguments)` on each of `spans(n, cost)`."""
+    if 0 < n * cost < 2 * _SHORTEST_TASK:
+        return [task(0, n, *arguments)]
     return each(lambda span: task(*span, *arguments), spans(n, cost))

@@ -26,10 +26,10 @@ SOLVERS = ("auto", None, "arpack", "lobpcg", "amg", "dense")
 DEFAULT_TOLERANCE = 0.01
 
 # Vertices up to which LAPACK beats everything else.
-_DENSE_SIZE = 250
-# Operations in a factor up to which shift-invert beats the multilevel solver: at the default
-# tolerance, and at one that takes the multilevel solver many more steps.
-_CHEAP_FACTOR, _WORTHWHILE_FACTOR = 4e6, 3e8
+_DENSE_SIZE = 200
+# Operations in a factor up to which shift-invert is as fast as the multilevel solver: at the
+# default tolerance, and at one that takes the multilevel solver many more steps.
+_CHEAP_FACTOR, _WORTHWHILE_FACTOR = 1.3e6, 1e7
 _MOST_STEPS = 400
 
 
@@ -73,7 +73,7 @@ def solve(
     known = partial(null_vectors, L, components, nulls)
     if nulls == k:
         return Spectrum(np.zeros(k), known(), depth, "components", True)
-    if solver == "dense" or L.n < 5 * k + 20 or (automatic and L.n <= _DENSE_SIZE):
+    if solver == "dense" or L.n < 6 * k + 20 or (automatic and L.n <= _DENSE_SIZE):
         pairs = interruptibly(partial(dense_pairs, L, k, known()), L.n**3)
         return Spectrum(*pairs, depth, "dense", True)
 

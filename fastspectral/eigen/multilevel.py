@@ -49,9 +49,11 @@ class Multigrid:
             return
         stencil, merge = self.stencils[depth], self._merges[depth]
         before = _BEFORE + (depth > 0)  # coarse steps are cheap
-        if (before + _AFTER) % 2:
-            out, spare = spare, out
-        x, spare = stencil.smooth(out, spare, before, rhs, from_zero=True)
+        # The blocks take turns, so the start is chosen for the result to land in `out`.
+        odd = (before + _AFTER) % 2 and not stencil.W.is_dense
+        x, spare = stencil.smooth(
+            *((spare, out) if odd else (out, spare)), before, rhs, from_zero=True
+        )
         stencil.step(x, spare, rhs, scaled=False)
         coarse_rhs = merge.sum(spare)
         correction = aligned_like(coarse_rhs)

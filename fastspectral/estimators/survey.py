@@ -1,7 +1,7 @@
 """The "auto" choices, made on a coarse graph, where many eigenvectors cost little."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class Surveyor:
     def anticipate(self, k: int) -> None:
         """A small graph is its own survey, so solving it widely now saves solving it twice."""
         large = self._graph.islands.large(k)
-        if self._graph.W.n <= _SOLVED_DIRECTLY and large.all() and len(large) < k:
+        W = cast(Adjacency, self._graph.W)
+        if W.n <= _SOLVED_DIRECTLY and not W.is_dense and large.all() and len(large) < k:
             self._survey(large, labelling.vectors_wanted(k))
 
     def _outposts(self, large: np.ndarray, k: int) -> np.ndarray:
@@ -88,9 +89,18 @@ class Surveyor:
             labels[islands.parts == part], confidence[islands.parts == part] = label, 1
         return labelling.fill_empty(labels, k + len(outposts), -confidence), confidence
 
-    def _cut(self, large: np.ndarray, k: int, finest: Spectrum, n_init: int) -> tuple[np.ndarray, np.ndarray]:
-        evident = labelling.evident_labels(*finest[:2], self._graph.sizes, k, self._rng)
+    def _cut(
+        self, large: np.ndarray, k: int, finest: Spectrum, n_init: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        dense = cast(Adjacency, self._graph.W).is_dense
+        evident = labelling.evident_labels(
+            *finest[:2], self._graph.sizes, k, dense, n_init, self._rng
+        )
         if evident is not None:
+            if dense:  # one step reaches so far that it would blur the borders, not settle them
+                return labelling.read_shares(
+                    labelling.diffuse(self._hierarchy, 0, evident, k), k, evident
+                )
             return labelling.diffused(self._hierarchy, 0, evident, k)
         survey = self._survey(large, labelling.vectors_wanted(k))
         judge = Judge.of(survey.L, survey.volumes, survey.sizes, k, self._edge)
@@ -116,7 +126,11 @@ class Surveyor:
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
         tolerance = DEFAULT_TOLERANCE * self._graph.contrast
         if large.all():
-            if self.start and self.start.depth == depth and len(self.start.values) >= min(count, L.n):
+            if (
+                self.start
+                and self.start.depth == depth
+                and len(self.start.values) >= min(count, L.n)
+            ):
                 return Survey(L, volumes, sizes, self.start, depth, slice(None))
             self.start = solve(hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng)
             return Survey(L, volumes, sizes, self.start, depth, slice(None))

@@ -1,14 +1,16 @@
 """The sparse graph that the kernels read, and its conversions to and from SciPy."""
 
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastspectral._jit import kernel
-from fastspectral._threads import over_rows
+from fastspectral._threads import each, over_rows, spans
 
 PAD = 4
+_DENSE_ROW = 200
 
 
 class Adjacency(NamedTuple):
@@ -28,6 +30,16 @@ class Adjacency(NamedTuple):
     @classmethod
     def from_rows(cls, counts: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> "Adjacency":
         return cls(row_bounds(counts), indices.astype(np.int32, copy=False), weights)
+
+    @classmethod
+    def stacked(cls, parts: list[tuple[np.ndarray, ...]]) -> "Adjacency":
+        """A padded graph from consecutive runs of rows, each as (counts, indices, weights)."""
+        indptr = row_bounds(np.concatenate([part[0] for part in parts]), PAD)
+        W = cls(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], parts[0][2].dtype))
+        firsts = accumulate((len(part[0]) for part in parts), initial=0)
+        jobs = list(zip(firsts, parts, strict=False))
+        each(lambda job: _pad(job[0], *job[1], *W), jobs, indptr[-1] / 2)
+        return W
 
     @classmethod
     def from_scipy(cls, W: Any) -> "Adjacency":
@@ -58,17 +70,27 @@ class Adjacency(NamedTuple):
         return sp.csr_array((self.weights, self.indices, indptr), shape=(self.n, self.n))
 
     def astype(self, dtype: Any) -> "Adjacency":
-        return self._replace(weights=self.weights.astype(dtype, copy=False))
+        if self.weights.dtype == dtype:
+            return self
+        weights = np.empty(len(self.weights), dtype)
+        over_rows(lambda a, b: np.copyto(weights[a:b], self.weights[a:b]), len(weights), 0.5)
+        return self._replace(weights=weights)
 
     def padded(self) -> "Adjacency":
         if not np.bitwise_or.reduce(self.indptr) % PAD:
             return self
-        indptr = row_bounds(np.diff(self.indptr), PAD)
-        W = Adjacency(
-            indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], self.weights.dtype)
+        runs = [
+            (np.diff(self.indptr[a : b + 1]).astype(np.int32), slice(*self.indptr[[a, b]]))
+            for a, b in spans(self.n, self.row_cost)
+        ]
+        return self.stacked(
+            [(counts, self.indices[run], self.weights[run]) for counts, run in runs]
         )
-        over_rows(_pad, self.n, self.row_cost, *self, *W)
-        return W
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether a row sees so much of the graph that one step already averages widely."""
+        return len(self.indices) > self.n * min(_DENSE_ROW, max(self.n / 3, 30))
 
     def among(self, vertices: np.ndarray) -> "Adjacency":
         """The subgraph on `vertices`, numbered in their order."""
@@ -103,21 +125,25 @@ def _accumulate(counts: np.ndarray, spare: int, bounds: np.ndarray) -> None:
 
 @kernel
 def _pad(
-    start: int,
-    stop: int,
-    indptr: np.ndarray,
+    first: int,
+    counts: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
-    new_indptr: np.ndarray,
+    indptr: np.ndarray,
     new_indices: np.ndarray,
     new_weights: np.ndarray,
 ) -> None:
-    for row in range(start, stop):
-        entry, end = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
-        for place in range(np.uintp(new_indptr[row]), np.uintp(new_indptr[row + 1])):
-            new_indices[place] = indices[entry] if entry < end else row
-            new_weights[place] = weights[entry] if entry < end else 0
-            entry += np.uintp(1)
+    done = np.uintp(0)
+    for row in range(first, first + len(counts)):
+        count, place = np.uintp(counts[row - first]), np.uintp(indptr[row])
+        for entry in range(count):
+            new_indices[place + entry], new_weights[place + entry] = (
+                indices[done + entry],
+                weights[done + entry],
+            )
+        for entry in range(place + count, np.uintp(indptr[row + 1])):
+            new_indices[entry], new_weights[entry] = row, 0
+        done += count
 
 
 @kernel

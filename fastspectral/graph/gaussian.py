@@ -19,7 +19,7 @@ _MOST_ISOLATED = 0.05
 # Entries beyond which the kernel is computed again for each product instead of stored.
 _MOST_STORED = 1e8
 # Entries under which storing them costs less than looking for a low-rank factor.
-_CHEAP_TO_STORE = 8e6
+_CHEAP_TO_STORE = 1e7
 _EUCLIDEAN = Space("euclidean", 1.0)
 
 
@@ -85,7 +85,7 @@ def stored_kernel(search: RadiusSearch, gamma: float, entries: float) -> Adjacen
 
     cost = 200 + entries / n * (4 + search.tree.points.shape[1] / 4)
     parts = [part for task in over_rows(rows, n, cost) for part in task]
-    return Adjacency.from_rows(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    return Adjacency.stacked(parts)
 
 
 def gaussian_kernel(

@@ -8,7 +8,7 @@ from fastspectral._arrays import aligned, group_by
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import PAD, Adjacency
+from fastspectral.graph.adjacency import Adjacency
 from fastspectral.graph.components import connected_components
 from fastspectral.graph.laplacian import Laplacian, Stencil, lanes_of
 
@@ -138,15 +138,14 @@ def contract(W: Adjacency, merge: Merge) -> Adjacency:
     """The graph between aggregates: weights add up, and edges inside one vanish."""
     counts = np.empty(merge.size, np.int32)
 
-    def rows(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def rows(start: int, stop: int) -> tuple[np.ndarray, ...]:
         room = _count_edges(W.indptr, merge.members[merge.bounds[start] : merge.bounds[stop]])
-        room = min(room, (stop - start) * merge.size) + PAD * (stop - start)
+        room = min(room, (stop - start) * merge.size) + 1
         indices, weights = np.empty(room, np.int32), np.empty(room, W.weights.dtype)
         used = _contract(start, stop, *W, *merge, np.zeros(merge.size), counts, indices, weights)
-        return indices[:used], weights[:used]
+        return counts[start:stop], indices[:used], weights[:used]
 
-    parts = over_rows(rows, merge.size, 2 * W.row_cost * W.n / merge.size)
-    return Adjacency.from_rows(counts, *(np.concatenate(part) for part in zip(*parts, strict=True)))
+    return Adjacency.stacked(over_rows(rows, merge.size, 2 * W.row_cost * W.n / merge.size))
 
 
 def _count_edges(indptr: np.ndarray, rows: np.ndarray) -> int:
@@ -257,9 +256,6 @@ def _contract(
         for entry in range(first, used):
             other = np.uintp(coarse_indices[entry])
             coarse_weights[entry], sums[other] = sums[other], 0
-        while (used - first) % np.uintp(PAD):
-            coarse_indices[used], coarse_weights[used] = row, 0
-            used += np.uintp(1)
         counts[row] = used - first
     return int(used)
 

@@ -121,6 +121,11 @@ class Stencil:
 
         The two blocks take turns; the one that holds the result is returned first.
         """
+        if self.W.is_dense:  # nearly all its eigenvalues are close to 1, where a plain step is best
+            for step in range(1 + steps // 4):
+                self.step(None if from_zero and not step else x, spare, rhs, keep=1.0, stride=0.95)
+                x, spare = spare, x
+            return x, spare
         for step in range(steps):
             momentum = (2 * step - 1) / (2 * step + 3) if step else 0.0
             stride = (8 * step + 4) / (2 * step + 3) / 2

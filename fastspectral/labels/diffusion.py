@@ -26,7 +26,7 @@ def diffuse(
         if level < depth:
             shares = take_rows(shares, hierarchy.merges[level].parents)
         stencil, spare = hierarchy.stencil(level, shares.dtype), aligned_like(shares)
-        for _ in range(_STEPS):
+        for _ in range(1 if stencil.W.is_dense else _STEPS):
             stencil.step(shares, spare, keep=1.0, stride=_STRIDE)
             shares, spare = spare, shares
     return shares

@@ -7,10 +7,11 @@ import numpy as np
 from fastspectral import _validation as check
 from fastspectral._jit import kernel
 from fastspectral._threads import each, over_rows, spans, threads
-from fastspectral.labels.lloyd import TRIALS, Packed, assign, move_centers, seed_centers
+from fastspectral.labels.lloyd import PACKET, TRIALS, Packed, assign, move_centers, run_from_seeds
 
 # Restarts run on a weighted sample of this many rows, or of 100 for each cluster if that is more.
 _RESTART_ROWS = 20_000
+_LONGEST_RUN = 5e8  # nanoseconds
 
 
 class KMeansResult(NamedTuple):
@@ -36,7 +37,7 @@ def lloyd(points: Packed, centers: np.ndarray, max_iter: int, tol: float) -> KMe
         inertia = sum(each(label, tasks))
         if step == max_iter or previous - inertia <= tol * inertia:
             break
-        move_centers(points.rows, gaps.reshape(-1), sums.sum(axis=0), centers)
+        move_centers(points.rows, gaps, sums.sum(axis=0), centers)
         previous, sums[:] = inertia, 0
     return KMeansResult(
         fill_empty(labels.reshape(-1)[:n], k, gaps.reshape(-1)[:n]), centers, inertia
@@ -57,12 +58,22 @@ def fill_empty(labels: np.ndarray, k: int, misfit: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _restart(points: Packed, draws: np.ndarray, max_iter: int, tol: float) -> KMeansResult:
-    dimension, dtype = points.rows.shape[1], points.rows.dtype
-    centers, trials = np.empty((len(draws), dimension), dtype), np.empty((TRIALS, dimension), dtype)
-    costs = np.empty((TRIALS + 1, points.weights.size), dtype)
-    seed_centers(*points, draws, centers, trials, costs, np.empty((TRIALS, 16), dtype))
-    return lloyd(points, centers, max_iter, tol)
+def _restarts(points: Packed, draws: np.ndarray, max_iter: int, tol: float) -> KMeansResult:
+    """The best of one run for each of `draws`."""
+    (n, dimension), k, dtype = points.rows.shape, draws.shape[1], points.rows.dtype
+    centers, labels = (
+        np.empty((len(draws), k, dimension), dtype),
+        np.empty((len(draws), *points.weights.shape), np.int32),
+    )
+    gaps, inertias = np.empty(labels.shape, dtype), np.empty(len(draws))
+    scratch = (TRIALS, dimension), (TRIALS + 1, points.weights.size), (TRIALS, PACKET)
+    run_from_seeds(
+        *points, draws, max_iter, tol, centers, labels, gaps, inertias, np.zeros((k, dimension + 1)),
+        *(np.empty(shape, dtype) for shape in scratch),
+    )  # fmt: skip
+    best = inertias.argmin()
+    found = fill_empty(labels[best].reshape(-1)[:n], k, gaps[best].reshape(-1)[:n])
+    return KMeansResult(found, centers[best], float(inertias[best]))
 
 
 def cluster_rows(
@@ -80,12 +91,17 @@ def cluster_rows(
     if len(rows) > 2 * size:
         sample = _coreset(points, size, rng)
     draws = np.sort(rng.random((n_init, k, TRIALS)), axis=2)
-    if sample.rows.size * k < 200_000:  # too little work to share
-        runs = [_restart(sample, draw, max_iter, tol) for draw in draws]
-    else:
-        runs = each(lambda draw: _restart(sample, draw, max_iter, tol), list(draws))
+    step_cost = sample.rows.size * (1 + k / 60)
+    # A compiled run cannot be interrupted, so a long one is carried on from Python.
+    steps = min(max_iter, int(_LONGEST_RUN / step_cost))
+    batches = [draws] if step_cost < 5000 else list(draws[:, None])
+    runs = each(lambda batch: _restarts(sample, batch, steps, tol), batches)
     best = min(runs, key=lambda run: run.inertia)
-    return best if sample is points else lloyd(points, best.centers, max_iter, tol)
+    return (
+        best
+        if sample is points and steps == max_iter
+        else lloyd(points, best.centers, max_iter, tol)
+    )
 
 
 def _coreset(points: Packed, size: int, rng: np.random.Generator) -> Packed:

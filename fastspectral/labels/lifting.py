@@ -44,7 +44,10 @@ def lift(
     labels = take_rows(parents, hierarchy.merges[0].parents)
     step = len(labels) // (200 * k) + 1
     few = labels[::step]
-    sums = sp.csc_array((np.ones(len(few), np.float32), few, np.arange(len(few) + 1)), (k, len(few))) @ rows[::step]
+    sums = (
+        sp.csc_array((np.ones(len(few), np.float32), few, np.arange(len(few) + 1)), (k, len(few)))
+        @ rows[::step]
+    )
     centers = sums / np.maximum(np.bincount(few, minlength=k), 1).astype("f4")[:, None]
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
     return diffused(

@@ -92,16 +92,16 @@ def move_centers(rows: np.ndarray, gaps: np.ndarray, sums: np.ndarray, centers: 
         weight, farthest = sums[center, dimension], 0
         if weight == 0:
             for row in range(len(rows)):
-                farthest = row if gaps[row] > gaps[farthest] else farthest
-            gaps[farthest] = 0
+                if gaps[row // PACKET, row % PACKET] > gaps[farthest // PACKET, farthest % PACKET]:
+                    farthest = row
+            gaps[farthest // PACKET, farthest % PACKET] = 0
         for feature in range(dimension):
             mean = sums[center, feature] / weight if weight else rows[farthest, feature]
-            centers[center, feature], sums[center, feature] = mean, 0
-        sums[center, dimension] = 0
+            centers[center, feature] = mean
 
 
-@kernel
-def seed_centers(
+@inline
+def _seed_centers(
     rows: np.ndarray,
     packets: np.ndarray,
     weights: np.ndarray,
@@ -147,3 +147,37 @@ def seed_centers(
             centers[center, feature] = trials[best, feature]
         for row in range(weights.size):
             costs[TRIALS, row] = costs[best, row]
+
+
+@kernel
+def run_from_seeds(
+    rows: np.ndarray,
+    packets: np.ndarray,
+    weights: np.ndarray,
+    draws: np.ndarray,
+    max_iter: int,
+    tol: float,
+    centers: np.ndarray,
+    labels: np.ndarray,
+    gaps: np.ndarray,
+    inertias: np.ndarray,
+    sums: np.ndarray,
+    trials: np.ndarray,
+    costs: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Whole runs on one thread, for inputs so small that a step costs less than a Python call."""
+    for run in range(len(draws)):
+        own, previous = centers[run], np.inf
+        _seed_centers(rows, packets, weights, draws[run], own, trials, costs, totals)
+        for step in range(max_iter + 1):
+            for entry in range(sums.size):
+                sums.flat[entry] = 0
+            inertia = assign(
+                np.intp(0), len(weights), rows, packets, weights, own, labels[run], gaps[run], sums
+            )
+            if step == max_iter or previous - inertia <= tol * inertia:
+                break
+            move_centers(rows, gaps[run], sums, own)
+            previous = inertia
+        inertias[run] = inertia

@@ -39,7 +39,7 @@ class RadiusSearch(NamedTuple):
         tree, room = self.tree, len(self.reach) + _BATCH
         indices, gaps = np.empty(room, np.int32), np.empty(room)
         while len(rows):
-            counts = np.empty(min(len(rows), _BATCH), np.int64)
+            counts = np.empty(min(len(rows), _BATCH), np.int32)
             done, used = _gather(
                 rows, tree.points, tree.nodes, tree.boxes, self.reach, self.node_reach,
                 np.empty(STACK, np.int32), counts, indices, gaps,
