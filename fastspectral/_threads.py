@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -139,7 +140,10 @@ def spans(n: int, cost: float) -> list[tuple[int, int]]:
     The thread count plays no part, so sums over tasks round the same way at any `n_jobs`.
     """
     size = int(min(max(n / _TASKS, _SHORTEST_TASK / cost), _LONGEST_TASK / cost)) + 1
-    return [(start, min(start + size, n)) for start in range(0, n, size)]
+    # The last tasks are short, so that no thread waits long for another to finish.
+    tail = max(0, n - 2 * size) if n > 2 * size else n
+    starts = [*range(0, tail, size), *range(tail, n, size // 3 + 1)]
+    return list(pairwise([*starts, n]))
 
 
 def over_rows(task: Callable[..., Result], n: int, cost: float, *arguments: Any) -> list[Result]:

@@ -53,9 +53,9 @@ def local_scaling_graph(
 
     With sᵢ the root mean square distance from i to its neighbours,
 
-        wᵢⱼ = exp(-min(dᵢⱼ² / min(sᵢ, sⱼ)², 9)) · clip(median(s) / max(sᵢ, sⱼ), 0.01, 2),
+        wᵢⱼ = exp(-min(dᵢⱼ² / min(sᵢ, sⱼ)², 9)) · clip(median(s) / max(sᵢ, sⱼ), 0.01, 2)^p,
 
-    times 0.3 if only one end chose the edge.
+    times 0.3 if only one end chose the edge; p = clip(2 - intrinsic dimension / 4, 0, 1).
     Under "cosine" and "correlation", d is the chord between the unit rows.
     """
     apart = distances(X, metric)
@@ -64,6 +64,9 @@ def local_scaling_graph(
     spread = np.take_along_axis(squares, indices, axis=1).mean(axis=1)
     closeness = np.exp(-np.minimum(squares / np.minimum.outer(spread, spread), 9))
     density = np.sqrt(np.median(spread) / np.maximum.outer(spread, spread)).clip(0.01, 2)
+    listed = np.take_along_axis(squares, indices, axis=1)
+    dimension = 2 / np.log(listed[:, -1:] / listed[:, :-1]).mean() if n_neighbors > 1 else 0
+    density **= np.clip(2 - dimension / 4, 0, 1)
     chosen = knn_graph(X, n_neighbors, metric=metric)
     return np.where(chosen == 0.5, 0.3, chosen) * closeness * density
 

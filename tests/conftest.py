@@ -40,6 +40,7 @@ PATHS = {
         "eigen.choice._WORTHWHILE_FACTOR": 0,
         "eigen.multilevel._COARSEST": 30,
         "estimators.survey._SIZE": 300,
+        "estimators.survey._SIZE_IF_GIVEN": 300,
     },
     "no_factor": {"eigen.arpack._MOST_FACTOR_WORK": 0},
     "low_rank": {"graph.gaussian._CHEAP_TO_STORE": 0, "graph.lowrank._SAMPLE": 300},

@@ -46,7 +46,7 @@ def per_row(estimator: Any, name: str) -> da.Array:
             _interpolate_block, X, _search(estimator), shared,
             dtype=np.float64, columns=values[0].size,
         )  # fmt: skip
-        return means[:, 0] if values.ndim == 1 else means
+        return means[:, 0].clip(0, 1) if values.ndim == 1 else means
 
     return _once(estimator, name, build)
 

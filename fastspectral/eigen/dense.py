@@ -1,13 +1,13 @@
 """The symmetric form A = M^-½ L M^-½ that LAPACK and ARPACK work on, and the dense solver."""
 
-from typing import Any
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
 from fastspectral import _validation as check
 from fastspectral.graph import Adjacency, Laplacian
+
+_STEADYING_STEPS = 8
 
 
 def null_vectors(L: Laplacian, components: np.ndarray, count: int) -> np.ndarray:
@@ -46,18 +46,34 @@ def dense_symmetric_form(L: Laplacian, shift: float = 0.0) -> np.ndarray:
 
 
 def from_symmetric(L: Laplacian, values: np.ndarray, unit_vectors: np.ndarray) -> np.ndarray:
-    """u = M^-½ v. That blows up rounding where the mass is tiny, so there Lu = λMu gives u."""
+    """u = M^-½ v"""
     vectors = unit_vectors / np.sqrt(L.mass)[:, None]
-    faint = np.flatnonzero(L.mass < 1e-18 * L.mass.max())
-    if len(faint) and isinstance(L.W, Adjacency):
-        # A vector that lives on faint vertices is accurate there; only noise is replaced.
-        noise = abs(unit_vectors[faint]) < 1e-9
-        walk: Any = sp.diags_array(1 / np.maximum(L.degrees[faint], 1e-308)) @ L.W.to_scipy()[faint]
-        growth = 1 / np.maximum(1 - values, 0.1)
-        vectors[faint] *= ~noise
-        for _ in range(8):
-            vectors[faint] = np.where(noise, (walk @ vectors) * growth, vectors[faint])
+    steady_faint_rows(L, values, vectors, lightest=1e-16, trusted=1e-9)
     return vectors
+
+
+def steady_faint_rows(
+    L: Laplacian, values: np.ndarray, vectors: np.ndarray, lightest: float, trusted: float
+) -> None:
+    """A solver hardly sees a vertex of tiny mass, so there Lu = λMu gives u from the neighbours.
+
+    That is done in place, under `lightest` times the mean mass. An entry that holds more than
+    `trusted` of its vector's length belongs to a mode of that vertex, and stays.
+    """
+    faint = np.flatnonzero(L.mass < lightest * L.mass.mean())
+    if not len(faint) or not isinstance(L.W, Adjacency):
+        return
+    degrees, mass = np.maximum(L.degrees[faint, None], 1e-300), L.mass[faint, None]
+    noise = abs(vectors[faint]) * np.sqrt(mass) < trusted
+    rows, divisors = L.W.to_scipy()[faint], np.maximum(degrees - mass * values, 0.1 * degrees)
+    noise &= degrees > 0.5 * mass * values  # a loose vertex's value is its own
+    around, local = np.unique(rows.indices, return_inverse=True)
+    rows = sp.csr_array((rows.data, local, rows.indptr), shape=(len(faint), len(around)))
+    vectors[faint] *= ~(
+        noise & (mass < lightest**2 * L.mass.mean())
+    )  # nothing there is worth keeping
+    for _ in range(_STEADYING_STEPS):
+        vectors[faint] = np.where(noise, rows @ vectors[around] / divisors, vectors[faint])
 
 
 def dense_pairs(L: Laplacian, k: int, nulls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """Eigenpairs of a kernel that is never stored: LOBPCG, steered by a cheaper likeness of it."""
 
+from typing import Any
+
 import numpy as np
 
 from fastspectral._threads import over_rows
@@ -9,15 +11,18 @@ from fastspectral.graph import Hierarchy, Laplacian, LowRankKernel, block_width
 
 
 class _Implicit:
+    is_costly = True
+
     def __init__(self, L: Laplacian) -> None:
         self.L, self.mass = L, L.mass
 
     def apply(self, x: np.ndarray, out: np.ndarray) -> None:
         np.subtract(self.L.degrees[:, None] * x, self.L.W @ x, out=out)
 
-    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-        self.apply(x, out)
-        np.subtract(self.mass[:, None] * x * values, out, out=out)
+    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
+        if image is None:
+            self.apply(x, image := out)
+        np.subtract(self.mass[:, None] * x * values, image, out=out)
 
 
 class _Woodbury(_Implicit):
@@ -50,7 +55,9 @@ class _Woodbury(_Implicit):
         )
         return np.hstack([guesses, noise(self.mass, columns - usable, rng)])
 
-    def precondition(self, residual: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
+    def precondition(
+        self, residual: np.ndarray, values: np.ndarray, out: np.ndarray, spare: np.ndarray
+    ) -> None:
         inner = self.modes.T @ self.L.W.project(self.reach * residual)
         inner /= np.maximum(1 - self.gains, 1e-6)[:, None]
         np.add(residual / self.diagonal, self.reach * self.L.W.expand(self.modes @ inner), out=out)
@@ -76,7 +83,7 @@ def implicit_pairs(
     L: Laplacian, goal: Goal, nulls: np.ndarray, rng: np.random.Generator
 ) -> Estimate:
     system = _Woodbury(L) if isinstance(L.W, LowRankKernel) else _Sketched(L, goal.wanted)
-    X = system.start(block_width(goal.wanted + 3), rng)
+    X = system.start(block_width(goal.wanted + (1 if isinstance(system, _Woodbury) else 3)), rng)
     if nulls.shape[1]:  # the constant replaces the column that is most like it
         likeness = abs(L.mass @ X) / np.linalg.norm(np.sqrt(L.mass)[:, None] * X, axis=0)
         X[:, likeness.argmax()] = X[:, 0]

@@ -8,7 +8,7 @@ from fastspectral._arrays import aligned_like
 from fastspectral._progress import report
 from fastspectral._threads import over_rows
 from fastspectral.eigen.blocks import combine, inner_products
-from fastspectral.eigen.ritz import bordered, rayleigh_ritz, symmetric
+from fastspectral.eigen.ritz import bordered, rayleigh_ritz
 from fastspectral.graph import block_width
 
 # Products among the old blocks are updated, not measured, so rounding builds up between restarts.
@@ -24,15 +24,18 @@ class System(Protocol):
     """What the iteration needs of a problem. Every block is row-major, of `mass`'s dtype."""
 
     mass: np.ndarray
+    is_costly: bool
 
     def apply(self, x: np.ndarray, out: np.ndarray) -> None:
         """out = Lx"""
 
-    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-        """out = Mx·values - Lx"""
+    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
+        """out = Mx·values - Lx. A costly system may be given Lx as `image`."""
 
-    def precondition(self, residual: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
-        """out ≈ L⁻¹·residual"""
+    def precondition(
+        self, residual: np.ndarray, values: np.ndarray, out: np.ndarray, spare: np.ndarray
+    ) -> None:
+        """out ≈ L⁻¹·residual, for vectors with those `values`."""
 
 
 class Goal(NamedTuple):
@@ -64,21 +67,21 @@ def lobpcg(
     X, last_drops, converged = block, None, False
     R, W, P, spare = (aligned_like(X) for _ in range(4))
     locked: list[np.ndarray] = []
+    old, grams = [P], np.empty((2, 0, 0))
     for step in range(goal.steps):
         report(f"step {step + 1} on {len(X):,} vertices")
+        lock, image = columns - X.shape[1], None
         if step % _RESTART == 0:
-            if locked:
-                block[:, -X.shape[1] :] = X
-                X, locked = block, []
-                R, W, P, spare = (aligned_like(X) for _ in range(4))
-            values, weights, grams = _measured(system, X, R, nulls, goal, rng)
-            combine([X], weights, spare)
-            X, spare, grams, old = spare, X, weights.T @ grams @ weights, locked[:0]
-        lock = columns - X.shape[1]
-        system.residual(X, values[lock:], R)
+            known = grams[:, :lock, :lock]
+            values, weights, grams = _measured(system, [*locked, X], known, R, nulls, goal, rng)
+            combine([*locked, X], weights[:, lock:], spare, locked=lock)
+            X, spare, grams, old = spare, X, weights.T @ grams @ weights, []
+            if system.is_costly and not locked:  # rotating LX then beats computing it again
+                combine([R], weights, image := spare)
+        system.residual(X, values[lock:], R, image)
         if goal.tolerance < RESIDUAL_TOLERANCE and _residuals_pass(R, system.mass, values, goal):
             return Estimate(values, X, True)
-        system.precondition(R, W, spare)
+        system.precondition(R, values[lock:], W, spare)
         system.apply(W, R)
         blocks = [*locked, X, *old, W]
         grams = bordered(grams, inner_products(blocks, W, R, system.mass, lock))
@@ -89,7 +92,7 @@ def lobpcg(
 
         drops = abs(previous - values)
         unsettled = _unsettled(values, drops, last_drops, goal, eps)
-        last_drops, converged = drops, not unsettled.any()
+        last_drops, converged = drops, not unsettled.any() and weights.any(axis=0).all()
         if converged or step + 1 == goal.steps:
             break
         active = block_width(columns - int(unsettled.argmax()))
@@ -122,29 +125,34 @@ def _narrowed(X: np.ndarray, P: np.ndarray, *rest: Any) -> tuple[np.ndarray, ...
 
 def _measured(
     system: System,
-    X: np.ndarray,
+    blocks: list[np.ndarray],
+    known: np.ndarray,
     image: np.ndarray,
     nulls: int,
     goal: Goal,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The Ritz values, Ritz weights and Gram matrices of X, after it is made of full rank."""
-    eps, columns = float(np.finfo(X.dtype).eps), X.shape[1]
+    """Ritz values, Ritz weights and Gram matrices, after the last block is made of full rank.
+
+    `known` holds the Gram matrices of the locked vectors, which come first.
+    """
+    X, lock = blocks[-1], known.shape[1]
+    eps, columns = float(np.finfo(X.dtype).eps), lock + X.shape[1]
     for attempt in range(_REPAIRS, -1, -1):
         system.apply(X, image)
-        grams = symmetric(inner_products([X], X, image, system.mass))
-        values, weights = rayleigh_ritz(grams, columns, nulls, eps, goal.norm)
-        missing = ~weights.any(axis=0)
+        grams = bordered(known, inner_products(blocks, X, image, system.mass, lock))
+        values, weights = rayleigh_ritz(grams, columns, lock or nulls, eps, goal.norm)
+        missing = ~weights[:, lock:].any(axis=0)
         if not missing.any() or not attempt:
             break
-        X[:] = X @ weights
+        X[:] = X @ weights[lock:, lock:]
         X[:, missing] = noise(system.mass, int(missing.sum()), rng)
     return values, weights, grams
 
 
 def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
     """Random vectors of about unit length, which light and heavy vertices share alike."""
-    scales = np.sqrt(12 / len(mass) / np.maximum(mass, 1e-290))[:, None]
+    scales = np.sqrt(12 / len(mass) / np.maximum(mass, np.finfo(mass.dtype).tiny))[:, None]
     return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
 
 
@@ -156,7 +164,7 @@ def _unsettled(
     if goal.tolerance < RESIDUAL_TOLERANCE:
         return np.ones(goal.wanted, bool)
     # No value settles faster than its distance from the end of the block allows.
-    rates = np.maximum((values[wanted] / max(values[-1], 1e-300)) ** 2, 0.2)
+    rates = np.maximum((values[wanted] / max(values.max(), 1e-300)) ** 2, 0.2)
     measured = 0.8 if last_drops is None else drops[wanted] / (last_drops[wanted] + 1e-300)
     rates = np.maximum(rates.clip(max=0.85), measured).clip(max=0.96)
     allowed = goal.tolerance * values[goal.wanted - 1] + (30 * eps**2 + 1e-17) * goal.norm

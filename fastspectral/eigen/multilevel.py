@@ -5,9 +5,14 @@ from typing import Any
 import numpy as np
 
 from fastspectral._arrays import aligned, aligned_like, take_rows
-from fastspectral.eigen.dense import dense_pairs, dense_symmetric_form, null_vectors
+from fastspectral.eigen.dense import (
+    dense_pairs,
+    dense_symmetric_form,
+    null_vectors,
+    steady_faint_rows,
+)
 from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal, lobpcg, noise
-from fastspectral.graph import Hierarchy, block_width
+from fastspectral.graph import Hierarchy, Laplacian, block_width
 
 # Vertices at which a dense solve becomes cheaper than one more level.
 _COARSEST = 120
@@ -21,12 +26,16 @@ _HELD_BACK = 0.02
 _RIVALLED = 0.05
 # The length of the noise that seeds them. More finds them sooner, and takes longer to clean off.
 _SEED = 0.3
+# From this share of that typical value, smoothing alone is the better preconditioner.
+_ROUGH = 0.08
 # The block is crowded if its last eigenvalue is within this factor of the last wanted one.
 _CROWDED = 1.3
 
 
 class Multigrid:
     """One level of a hierarchy as a `System`, preconditioned by a V-cycle over those below."""
+
+    is_costly = False
 
     def __init__(
         self, hierarchy: Hierarchy, depth: int, dtype: Any, bottom: np.ndarray, floor: float = 0.0
@@ -35,13 +44,22 @@ class Multigrid:
         levels = range(depth, max(depth + 1, hierarchy.depth_for(_COARSEST)))
         self.stencils = [hierarchy.stencil(level, dtype).held_back(floor) for level in levels]
         self._merges, self._bottom = hierarchy.merges[depth:], bottom
+        edges = [len(stencil.W.indices) for stencil in self.stencils[:2]]
+        self._coarsens_poorly = edges[0] < 2 * sum(edges[1:]) and not self.stencils[0].W.is_dense
+        self._typical = _typical_value(hierarchy.levels[depth])
         self.mass, self.apply = self.stencils[0].mass, self.stencils[0].apply
 
-    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
         self.stencils[0].step(x, out, values=values, scaled=False)
 
-    def precondition(self, residual: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
-        self._cycle(0, residual, out, spare)
+    def precondition(
+        self, residual: np.ndarray, values: np.ndarray, out: np.ndarray, spare: np.ndarray
+    ) -> None:
+        # Rough vectors gain little from a coarse level, which is then not worth a high price.
+        if self._coarsens_poorly and np.median(values) > _ROUGH * self._typical:
+            self.stencils[0].smooth(out, spare, 4, residual, from_zero=True)
+        else:
+            self._cycle(0, residual, out, spare)
 
     def _cycle(self, depth: int, rhs: np.ndarray, out: np.ndarray, spare: np.ndarray) -> None:
         if len(rhs) == len(self._bottom):
@@ -101,21 +119,34 @@ def multilevel_pairs(
         if level < at:
             X = take_rows(X, hierarchy.merges[level].parents)
         # Merging erases the modes inside aggregates. Where they could rival ours, give them a seed.
-        rivalled = _RIVALLED * L.degrees.sum() / L.mass.sum()
+        rivalled = _RIVALLED * _typical_value(L)
         if (first := max(nulls, int(values.searchsorted(rivalled)))) < columns:
-            X[:, first:] += _SEED * noise(L.mass, columns - first, rng)
+            X[:, first:] += _SEED * noise(
+                hierarchy.stencil(level, dtype).mass, columns - first, rng
+            )
         floor = _HELD_BACK**2 * values[: goal.wanted].max(initial=0)
         system = Multigrid(hierarchy, level, dtype, bottom, floor)
-        X = system.stencils[0].smooth(X, aligned_like(X), _LIFTING)[0]
+        # Smoothing must stop before its polynomial has a root among the wanted values.
+        roughness = (
+            values[goal.wanted - 1] / (_typical_value(L) or 1) if len(values) >= goal.wanted else 1
+        )
+        if (lifting := min(_LIFTING, int(1.6 / np.sqrt(max(roughness, 1e-9))) - 1)) > 0:
+            X = system.stencils[0].smooth(X, aligned_like(X), lifting)[0]
         # A level on the way up only prepares the next one's start, for which one step will do.
         # But close eigenvalues take many to sort out, and here those cost a fraction.
         crowded = values[:columns].max(initial=0) < _CROWDED * values[: goal.wanted].max(initial=0)
         steps = (
-            8 if len(values) < goal.wanted else 2 if first < goal.wanted else 8 if crowded else 1
+            8 if len(values) < goal.wanted else 2 if first < goal.wanted else 12 if crowded else 1
         )
-        passing = goal._replace(tolerance=0.015, steps=steps)
+        passing = goal._replace(tolerance=max(goal.tolerance / 2, 0.005), steps=steps)
         values, X, converged = lobpcg(system, X, nulls, goal if level == depth else passing, rng)
+    steady_faint_rows(L, values, X, lightest=1e-5, trusted=2e-4)
     return Estimate(values, X, converged)
+
+
+def _typical_value(L: Laplacian) -> float:
+    """The eigenvalue of a vector that sits on one ordinary vertex."""
+    return 1.0 if L.mass is L.degrees else float(L.degrees.sum() / L.mass.sum())
 
 
 def _resized(X: np.ndarray, columns: int, dtype: Any) -> np.ndarray:

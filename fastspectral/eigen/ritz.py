@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 
-def symmetric(grams: np.ndarray) -> np.ndarray:
+def _symmetric(grams: np.ndarray) -> np.ndarray:
     return (grams + grams.transpose(0, 2, 1)) / 2
 
 
@@ -14,7 +14,7 @@ def bordered(grams: np.ndarray, border: np.ndarray) -> np.ndarray:
     extended = np.empty((2, size, size))
     extended[:, :old, :old], extended[:, :old, old:] = grams, border[:, :old]
     extended[:, old:, :old] = border[:, :old].transpose(0, 2, 1)
-    extended[:, old:, old:] = symmetric(border[:, old:])
+    extended[:, old:, old:] = _symmetric(border[:, old:])
     return extended
 
 
@@ -33,7 +33,9 @@ def rayleigh_ritz(
     energy = stiffness / shift + mass
     squares = energy.diagonal()[fixed:]
     scales = np.where(squares > eps**2, squares, np.inf) ** -0.5
-    free = np.vstack([-mass[:fixed, fixed:] * scales, np.diag(scales)])
+    free = np.vstack(
+        [-mass[:fixed, fixed:] / mass.diagonal()[:fixed, None] * scales, np.diag(scales)]
+    )
     basis = free @ _orthonormal(free.T @ energy @ free, columns - fixed, np.sqrt(eps))
     inverses, rotation = np.linalg.eigh(basis.T @ mass @ basis)
     inverses = inverses[::-1][: columns - fixed].clip(1e-300)
@@ -51,7 +53,7 @@ def _orthonormal(gram: np.ndarray, favoured: int, least: float) -> np.ndarray:
     Pivoted Cholesky takes the longest first, so lengthening the `favoured` keeps them in the span.
     """
     boost = np.ones(len(gram))
-    boost[:favoured] = 16
+    boost[:favoured] = 4 if favoured < len(gram) else 1
     factor, pivots, rank, _ = lapack.dpstrf(gram * boost * boost[:, None], tol=least)
     kept = pivots[:rank] - 1
     weights = np.zeros((len(gram), rank))

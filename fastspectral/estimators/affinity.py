@@ -70,7 +70,7 @@ def build_graph(
     X: Any, largest: float, weights: np.ndarray | None, recipe: Recipe, progress: Progress
 ) -> Graph:
     n = X.shape[0]
-    rows = np.arange(n) if weights is None else np.flatnonzero(weights)
+    rows = np.arange(n, dtype=np.int32) if weights is None else np.flatnonzero(weights)
     if recipe.affinity in PRECOMPUTED:
         with progress.stage("graph"):
             return _from_matrix(X, rows, weights, recipe)
@@ -151,6 +151,7 @@ def _from_neighbors(
             firsts = neighbors.first_copies(neighbors.fingerprints(points)) if first_try else firsts
             originals = np.flatnonzero(firsts == np.arange(len(rows), dtype=np.int32))
             distinct, points = _subset(rows, originals), _subset(points, originals)
+            del originals
         count = len(distinct)
         # scikit-learn's graph counts a point among its own neighbours.
         k = min(recipe.n_neighbors - (not local), count - 1)
@@ -163,13 +164,15 @@ def _from_neighbors(
         if count < len(rows):
             vertices[rows] = vertices[rows[firsts]]
         sizes = None if weights is None and count == n else _sizes(vertices, count, weights)
+        del firsts, order, points
         if k == 0:
             alone = Adjacency.from_scipy(np.zeros((1, 1)))
             return Graph(alone, vertices, None, _islands(alone, None, None, None), space, index)
         lists = neighbors.own_neighbors(index, k, space)
     with progress.stage("graph"):
-        edges = np.arange(0, count * k + 1, k), lists.indices.ravel()
-        islands = _islands(edges, sizes, index, space)
+        islands = _islands(
+            (np.arange(0, count * k + 1, k), lists.indices.ravel()), sizes, index, space
+        )
         if not local:
             W = _weighted(graphs.connectivity_graph(lists.indices), sizes)
             return Graph(W, vertices, sizes, islands, space, index)

@@ -7,15 +7,21 @@ import numpy as np
 
 from fastspectral import labels as labelling
 from fastspectral._arrays import take_rows
-from fastspectral.eigen import DEFAULT_TOLERANCE, Spectrum, solve
+from fastspectral.eigen import Spectrum, solve
 from fastspectral.estimators.affinity import Graph
 from fastspectral.graph import Adjacency, Hierarchy, Laplacian
 from fastspectral.labels import Counts, Judge
 
 # Vertices in the coarse graph: at most, and at least for each vector. More gain little.
 _SIZE, _SIZE_PER_VECTOR = 5000, 15
+# The same for counting the clusters of a given graph, whose merged vertices may mix them.
+_SIZE_IF_GIVEN = 30_000
 # Vertices up to which more eigenvectors cost little more than a few.
-_SOLVED_DIRECTLY = 300
+_SOLVED_DIRECTLY = 200
+# Clusters from which a survey's block is hardly wider than the finest solve's.
+_MANY_CLUSTERS = 24
+# A survey compares eigenvalues by ratio and clusters its vectors, so it needs little accuracy.
+_TOLERANCE = 0.02
 # Where k is not known, components are judged small as if it were this.
 _PRESUMED_CLUSTERS = 10
 
@@ -44,8 +50,9 @@ class Surveyor:
     def counts(self, most: int, large: np.ndarray | None = None) -> Counts:
         n = self._graph.W.n
         large = self._graph.islands.large(min(_PRESUMED_CLUSTERS, n)) if large is None else large
+        size = _SIZE if self._graph.search else _SIZE_IF_GIVEN
         # The test for one cluster needs the trend of the spectrum, however few clusters may be.
-        L, volumes, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1)
+        L, volumes, sizes, spectrum, *_ = self._survey(large, max(most, 20) + 1, size)
         judge = Judge.of(L, volumes, sizes, 1, self._edge)
         features = 0 if self._graph.search is None else self._graph.search.points.shape[1]
         found = labelling.rank_counts(
@@ -54,10 +61,15 @@ class Surveyor:
         return found._replace(ranked=found.ranked[found.ranked <= most])
 
     def anticipate(self, k: int) -> None:
-        """A small graph is its own survey, so solving it widely now saves solving it twice."""
+        """Survey now, where the finest solve would otherwise repeat most of that work."""
         large = self._graph.islands.large(k)
         W = cast(Adjacency, self._graph.W)
-        if W.n <= _SOLVED_DIRECTLY and not W.is_dense and large.all() and len(large) < k:
+        if (
+            (W.n <= _SOLVED_DIRECTLY or k > _MANY_CLUSTERS)
+            and not W.is_dense
+            and large.all()
+            and len(large) < k
+        ):
             self._survey(large, labelling.vectors_wanted(k))
 
     def _outposts(self, large: np.ndarray, k: int) -> np.ndarray:
@@ -116,15 +128,17 @@ class Surveyor:
             self._sizes, self._edge, self._rng,
         )  # fmt: skip
 
-    def _survey(self, large: np.ndarray, count: int) -> Survey:
+    def _survey(self, large: np.ndarray, count: int, size: int = 0) -> Survey:
         hierarchy, depth = self._hierarchy, 0
         dust = int((~large).sum())  # each such component keeps a vertex on every level
         if isinstance(self._graph.W, Adjacency):
-            depth = hierarchy.depth_for(_SIZE + dust, fewest=_SIZE_PER_VECTOR * count + dust)
+            depth = hierarchy.depth_for(
+                (size or _SIZE) + dust, fewest=_SIZE_PER_VECTOR * count + dust
+            )
         L, sizes = hierarchy.levels[depth], hierarchy.summed(self._sizes, depth)
         fine = hierarchy.levels[0]
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
-        tolerance = DEFAULT_TOLERANCE * self._graph.contrast
+        tolerance = _TOLERANCE * self._graph.contrast
         if large.all():
             if (
                 self.start

@@ -96,7 +96,7 @@ def gaussian_kernel(
     n, entries = len(nearest), expected_entries(search)
     if entries > _CHEAP_TO_STORE and not exact:
         largest = min(entries / n / 2, check.memory_limit() / (32 * n))
-        factor = low_rank_factor(tree.points, gamma, tolerance, int(largest))
+        factor = low_rank_factor(tree.points, nearest, gamma, tolerance, int(largest))
         if factor is not None:
             return LowRankKernel(factor)
     if entries <= min(_MOST_STORED, check.memory_limit() / 80):

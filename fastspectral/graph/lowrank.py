@@ -9,17 +9,18 @@ _SAMPLE = 3000
 # Past this rank, a factor costs more than the other forms of the kernel.
 _LARGEST_RANK = 1500
 # The sample is fitted this much more closely than the rest must be, so that few rows fail.
-_MARGIN = 30
+_MARGIN = 4
 _ROUNDS = 6
 
 
 def low_rank_factor(
-    points: np.ndarray, gamma: float, tolerance: float, largest_rank: int
+    points: np.ndarray, nearest: np.ndarray, gamma: float, tolerance: float, largest_rank: int
 ) -> list[np.ndarray] | None:
     """F as panels of columns, or None if its rank would pass `largest_rank`.
 
     K - FFᵀ is positive semidefinite, so its diagonal bounds every entry, and that is checked on
     every row. Pivots come from a sample; each later round adds pivots from the rows that failed.
+    `nearest` is each point's gap to the next.
     """
     n, rng = len(points), np.random.default_rng(0)
     allowed = max(tolerance / 10, 1e-13)
@@ -31,7 +32,9 @@ def low_rank_factor(
         failing = np.flatnonzero(residuals > allowed)
         if not len(failing):
             return panels
-        rows = rng.choice(failing, min(len(failing), _SAMPLE), replace=False)
+        # Lonely points are the hardest to represent, and a plain sample would miss them.
+        lonely = failing[np.argsort(-nearest[failing])[: _SAMPLE // 2]]
+        rows = np.union1d(lonely, rng.choice(failing, min(len(failing), _SAMPLE // 2), False))
         known = np.hstack([np.empty((len(rows), 0)), *(panel[rows] for panel in panels)])
         pivots, triangle = _pivot(scaled[rows], known, allowed / _MARGIN, largest_rank)
         if not len(pivots):
@@ -62,7 +65,7 @@ def _pivot(
         pivot = int(residuals.argmax())
         if residuals[pivot] <= allowed:
             return np.array(pivots), factor[done:rank, pivots]
-        if rank - done == 200 and np.median(residuals) > 0.7:  # hopeless, so stop early
+        if not done and rank == largest_rank // 3 and residuals[pivot] > 0.5:  # hopeless
             break
         steps = sample - sample[pivot]
         column = np.exp(-np.einsum("ij,ij->i", steps, steps).clip(max=300))

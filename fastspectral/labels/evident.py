@@ -6,7 +6,7 @@ from fastspectral.labels.k_means import cluster_rows, lloyd, unit_rows
 from fastspectral.labels.lloyd import Packed
 
 # From this ratio of λₖ₊₁ to λₖ, any other partition must cut much more.
-_WIDE_GAP = 3.0
+_WIDE_GAP = 6.0
 # Ideal centres are orthonormal. None of their singular values may lie under this.
 _ORTHOGONAL = 0.7
 # A cluster under this share of an even one is left to the judgement of the cut.

@@ -7,7 +7,9 @@ import numpy as np
 from fastspectral._threads import each
 from fastspectral.graph import Laplacian
 from fastspectral.labels.cut import Cutter, Prices
-from fastspectral.labels.k_means import cluster_rows, unit_rows
+from fastspectral.labels.k_means import cluster_rows, lloyd, unit_rows
+from fastspectral.labels.lloyd import Packed
+from fastspectral.labels.rotations import pivots
 
 # A cluster under this share of an even one has its cut counted more than twice.
 _TINY = 0.15
@@ -18,6 +20,9 @@ _FLOOR = 0.01
 _BALANCE = 2
 # Candidates besides the plain one. More find slightly better cuts, at the same cost each.
 _CANDIDATES = 8
+# Past this many groups, random seeds always miss a cluster or two, so pivots take their place.
+# Candidates are then dear, and half as many are tried.
+_MANY_GROUPS = 56
 # A cut of m edges varies by about this over √m by chance, and a candidate must win by more.
 _CHANCE = 0.7
 # From this share of what a random partition cuts, all cuts are alike and only balance would decide.
@@ -53,16 +58,22 @@ class Judge(NamedTuple):
         crowding = _BALANCE * self.prices.total(totals) / float(shares @ shares)
         return self.prices._replace(crowding=crowding)
 
+    def k_means(
+        self, vectors: np.ndarray, count: int, n_init: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`count` groups from the unit rows of as many vectors."""
+        rows, shares = unit_rows(vectors, count, np.float32), self.cutter.shares
+        tol = 1e-2 if n_init == 1 else 1e-4
+        if count <= _MANY_GROUPS:
+            return cluster_rows(rows, count, shares, n_init, rng, tol=tol).labels
+        seeds = rows[pivots(rows * np.sqrt(shares / shares.max(), dtype=np.float32)[:, None])]
+        return lloyd(Packed.of(rows, shares), seeds, 100, tol).labels
+
     def groups(self, vectors: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        """`count` groups by k-means on as many vectors, with their borders polished."""
-        rows = unit_rows(vectors, count, np.float32)
-        groups = cluster_rows(rows, count, self.cutter.shares, 1, rng, tol=1e-2).labels
+        """One run of k-means, with its borders polished."""
+        groups = self.k_means(vectors, count, 1, rng)
         self.cutter.polish(groups, count, self.prices._replace(tiny=_TINY / count))
         return groups
-
-    def better(self, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
-        scores = each(lambda labels: self.score(self.cutter.tally(labels, k)[1]), (first, second))
-        return first if scores[0] <= scores[1] else second
 
 
 def guided_labels(
@@ -70,13 +81,15 @@ def guided_labels(
 ) -> np.ndarray:
     """k-means on the first k of `count` vectors, unless a finer split, merged back, beats it."""
     cutter = judge.cutter
-    plain = cluster_rows(unit_rows(vectors, k, np.float32), k, cutter.shares, n_init, rng).labels
+    plain = judge.k_means(vectors, k, n_init, rng)
     totals = cutter.polish(plain.copy(), k, judge.prices)
     if totals[:, 0].sum() > _HARDLY_CUT * (1 - 1 / k) * (totals[:, 1].sum() - judge.prices.leak):
         return plain
-    edges = totals[:, 0].sum() / judge.edge / k
+    edges = totals[:, 0].sum() / judge.edge / 2
     best, lowest = plain, judge.score(totals) / (1 + _CHANCE / np.sqrt(max(edges, 0) + 4))
-    counts = np.unique(np.linspace(k, count, _CANDIDATES + 1).round().astype(int))[1:].tolist()
+    counts = np.unique(
+        np.linspace(k, count, _CANDIDATES // (1 + (k > _MANY_GROUPS)) + 1).round().astype(int)
+    )[1:].tolist()
     prices = judge.prices_near(totals)
     splits = each(
         lambda job: judge.groups(vectors, *job),

@@ -68,8 +68,8 @@ def _restarts(points: Packed, draws: np.ndarray, max_iter: int, tol: float) -> K
     gaps, inertias = np.empty(labels.shape, dtype), np.empty(len(draws))
     scratch = (TRIALS, dimension), (TRIALS + 1, points.weights.size), (TRIALS, PACKET)
     run_from_seeds(
-        *points, draws, max_iter, tol, centers, labels, gaps, inertias, np.zeros((k, dimension + 1)),
-        *(np.empty(shape, dtype) for shape in scratch),
+        *points, draws, max_iter, tol, centers, labels, gaps, inertias,
+        np.zeros((k, dimension + 1)), *(np.empty(shape, dtype) for shape in scratch),
     )  # fmt: skip
     best = inertias.argmin()
     found = fill_empty(labels[best].reshape(-1)[:n], k, gaps[best].reshape(-1)[:n])

@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastspectral._arrays import take_rows
+from fastspectral._threads import each
 from fastspectral.graph import Hierarchy
 from fastspectral.labels.diffusion import diffuse, read_shares
 from fastspectral.labels.guided import Judge
@@ -14,8 +15,10 @@ from fastspectral.labels.lloyd import Packed
 _THIN_CUT = 1e-3
 # If k-means would move more points than this share, it has other clusters in mind, not borders.
 _MOST_MOVED = 0.12
-# Past this share of the spectrum's range, clusters mix so much that merging vertices blurs them.
-_MIXED = 0.05
+_LEAST_KEPT = 0.6
+# Past this share of the spectrum's range, a border is only a few steps wide, so diffusion settles
+# it. But clusters may then mix so much that merging vertices blurs them, so k-means gets a try.
+_MIXED = 0.002
 
 
 def lift(
@@ -35,11 +38,13 @@ def lift(
         return diffused(hierarchy, depth, coarse, k)
     rows = unit_rows(vectors, k, np.float32)
     if values[-1] > _MIXED * L.norm():
-        plain = cluster_rows(rows, k, sizes, 4, rng).labels
-        lifted = diffused(hierarchy, depth, coarse, k)[0]
-        return diffused(
-            hierarchy, 0, Judge.of(L, L.degrees, sizes, k, edge).better(plain, lifted, k), k
+        plain = diffused(hierarchy, 0, cluster_rows(rows, k, sizes, 4, rng).labels, k)
+        rivals, judge = (
+            (plain, diffused(hierarchy, depth, coarse, k)),
+            Judge.of(L, L.degrees, sizes, k, edge),
         )
+        scores = each(lambda rival: judge.score(judge.cutter.tally(rival[0], k)[1]), rivals)
+        return rivals[int(np.argmin(scores))]
     parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
     labels = take_rows(parents, hierarchy.merges[0].parents)
     step = len(labels) // (200 * k) + 1
@@ -50,9 +55,12 @@ def lift(
     )
     centers = sums / np.maximum(np.bincount(few, minlength=k), 1).astype("f4")[:, None]
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
-    return diffused(
-        hierarchy, 0, settled if np.mean(settled != labels) < _MOST_MOVED else labels, k
-    )
+    # A cluster whose own vector is not among the first k would dissolve, so it keeps its points.
+    stayed = np.bincount(labels, settled == labels, k) / np.maximum(np.bincount(labels, None, k), 1)
+    settled = np.where((stayed < _LEAST_KEPT)[labels], labels, settled)
+    if np.mean(settled != labels) < _MOST_MOVED:
+        labels = settled
+    return diffused(hierarchy, 0, labels, k)
 
 
 def diffused(

@@ -5,24 +5,27 @@ import numpy as np
 from fastspectral._jit import inline, kernel
 from fastspectral.graph import Laplacian
 
+# Standard errors of a drop that shapeless data does not reach.
+_CLEAR_DROP = 3.2
 
-def deepest_valley(
+
+def count_peaks(
     L: Laplacian, volumes: np.ndarray, sizes: np.ndarray, values: np.ndarray, vectors: np.ndarray
-) -> float:
-    """The largest drop from a peak to the pass that leads to a higher one, in standard errors.
+) -> int:
+    """The peaks that rise clearly above the pass that leads to a higher one.
 
     The mean degree stands for the density. Its logarithm is smoothed by the heat kernel that the
     given eigenpairs span, at two widths.
     """
-    logs, deepest = np.log(volumes / sizes), 0.0
+    logs, most = np.log(volumes / sizes), 1
     for count in {len(values), 2 * len(values) // 5 + 1}:
         fading = np.exp(-2 * values[:count] / max(values[count - 1], 1e-300))
         basis = vectors[:, :count].astype(np.float64)
         heights = basis @ (fading * ((L.mass * logs) @ basis))
         variances = basis**2 @ fading**2 * L.mass / sizes + 1e-300
         peaks = np.full(L.n, -1)
-        deepest = max(deepest, _flood(*L.W[:2], heights, variances, np.argsort(-heights), peaks))
-    return deepest
+        most = max(most, _flood(*L.W[:2], heights, variances, np.argsort(-heights), peaks))
+    return most
 
 
 @inline
@@ -40,9 +43,9 @@ def _flood(
     variances: np.ndarray,
     falling: np.ndarray,
     peaks: np.ndarray,
-) -> float:
+) -> int:
     """Lower the water level; where two islands meet, the lower peak's drop is known."""
-    deepest = 0.0
+    count = 1
     for vertex in falling:
         peaks[vertex] = vertex
         for entry in range(indptr[vertex], indptr[vertex + 1]):
@@ -52,8 +55,6 @@ def _flood(
                     high, low = low, high
                 if high != low:
                     noise = np.sqrt(variances[low] + variances[vertex])
-                    deepest, peaks[low] = (
-                        max(deepest, (heights[low] - heights[vertex]) / noise),
-                        high,
-                    )
-    return deepest
+                    count += heights[low] - heights[vertex] > _CLEAR_DROP * noise
+                    peaks[low] = high
+    return count

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastspectral._arrays import group_by, inverse, take_rows
-from fastspectral._threads import available, each
+from fastspectral._threads import each
 from fastspectral.neighbors.blocked import BlockedSearch, nearest_rows
 from fastspectral.neighbors.kdtree import build_tree
 from fastspectral.neighbors.projection import Projection, candidate_projections
@@ -56,6 +56,14 @@ class PartitionedSearch(NamedTuple):
         )  # fmt: skip
         return found.placed_at(order)
 
+    def _nearest_cells(self, coded: np.ndarray, in_order: bool) -> np.ndarray:
+        """The cells to visit. Queries `in_order` lie together, so few centres are worth a look."""
+        chosen = np.arange(len(self.centers), dtype=np.int32)
+        if in_order and len(chosen) > 20 * self.probes:
+            scouts = coded[:: _CELL_SIZE // 16].copy()
+            chosen = np.unique(nearest_rows(scouts, self.centers, 2 * self.probes).indices.clip(0))
+        return chosen[nearest_rows(coded, self.centers[chosen], self.probes).indices.clip(0)]
+
     def _search(
         self,
         queries: np.ndarray,
@@ -68,11 +76,12 @@ class PartitionedSearch(NamedTuple):
         n, kept = len(queries), self.projection.shortlist(k)
         lists = Lists.unfilled(n, k, queries.dtype)
         work = self.probes * _CELL_SIZE * (coded.shape[1] + 16)
-        size = min(_VISITS_PER_TASK // self.probes, 2 * 10**10 // work, n // (3 * available())) + 16
+        size = min(_VISITS_PER_TASK // self.probes, 2 * 10**10 // work, n // 32) + 64
+        size = max(size, min(n, 1000)) if n > 2000 else size
 
         def search(start: int) -> None:
             rows = slice(start, min(start + size, n))
-            cells = nearest_rows(coded[rows], self.centers, self.probes).indices
+            cells = self._nearest_cells(coded[rows], queries is self.points)
             short = Lists.unfilled(len(cells), kept, np.float32)
             for chosen in (cells[:, :1], cells[:, 1:]):  # home first: it rules most others out
                 visits, bounds = group_by(chosen.ravel(), len(self.centers))

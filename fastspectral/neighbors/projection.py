@@ -1,5 +1,6 @@
 """Cheaper stand-ins for the points, in which a search draws up its shortlist."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ _FITTING_ROWS = 1500
 _WIDTHS = (24, 40, 64, 96, 160, 256, 400)
 # A projection is worth a trial if it keeps this share of the squared gaps between neighbours.
 _PROMISING_SHARE = 0.5
+# From this share it reorders neighbours so little that a short shortlist does.
+_FAITHFUL_SHARE = 0.8
 
 
 class Projection(NamedTuple):
@@ -18,6 +21,7 @@ class Projection(NamedTuple):
 
     center: np.ndarray | None
     basis: np.ndarray | None
+    surplus: float = 0.0  # candidates to rank again beyond the k wanted, as a share of k
 
     @property
     def is_identity(self) -> bool:
@@ -25,7 +29,7 @@ class Projection(NamedTuple):
 
     def shortlist(self, k: int) -> int:
         """How many candidates to rank again, for k neighbours."""
-        return k if self.basis is None else 2 * k + 2
+        return k + math.ceil(self.surplus * k)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         if self.center is None:
@@ -60,7 +64,7 @@ def candidate_projections(
         basis = _principal_axes(_narrowed(fitting - center), width, rng)
         shares = ((steps @ basis) ** 2).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-30)
         if shares.mean() >= _PROMISING_SHARE:
-            yield Projection(center, basis)
+            yield Projection(center, basis, 0.3 if shares.mean() > _FAITHFUL_SHARE else 1.2)
     yield Projection(None if X.dtype == np.float32 else center, None)
 
 
