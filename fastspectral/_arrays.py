@@ -1,6 +1,9 @@
 """Moving rows about: aligned blocks, gathers, permutations and grouping by a key."""
 
 import math
+import mmap
+import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,11 +12,19 @@ from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 
 _CACHE_LINE = 64
+# Bytes from which a block gets pages of its own. glibc would keep its memory after it is freed,
+# under the next stage's peak; for smaller blocks that reuse saves more time than it costs memory.
+_OWN_PAGES = 15_000_000
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """As `np.empty`, but starting a cache line: a vector that straddles two costs double."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size >= _OWN_PAGES and sys.platform == "linux":
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        return np.ndarray(shape, dtype, pages)
     raw = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % _CACHE_LINE)
 

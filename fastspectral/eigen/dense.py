@@ -48,7 +48,7 @@ def dense_symmetric_form(L: Laplacian, shift: float = 0.0) -> np.ndarray:
 def from_symmetric(L: Laplacian, values: np.ndarray, unit_vectors: np.ndarray) -> np.ndarray:
     """u = M^-½ v"""
     vectors = unit_vectors / np.sqrt(L.mass)[:, None]
-    steady_faint_rows(L, values, vectors, lightest=1e-16, trusted=1e-9)
+    steady_faint_rows(L, values, vectors, lightest=1e-18, trusted=1e-9)
     return vectors
 
 

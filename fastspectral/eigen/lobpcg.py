@@ -48,6 +48,7 @@ class Goal(NamedTuple):
     tolerance: float
     norm: float
     steps: int
+    fewest_steps: int = 1
 
 
 class Estimate(NamedTuple):
@@ -57,17 +58,26 @@ class Estimate(NamedTuple):
 
 
 def lobpcg(
-    system: System, block: np.ndarray, nulls: int, goal: Goal, rng: np.random.Generator
+    system: System,
+    block: np.ndarray,
+    nulls: int,
+    goal: Goal,
+    rng: np.random.Generator,
+    beside: Estimate | None = None,
 ) -> Estimate:
     """Improve the block, overwriting it. Its first `nulls` columns are exact and stay so.
 
     Once the leading vectors have settled they are locked, and the rest go on in narrower blocks.
+    Vectors given as `beside` are locked from the start; their values lead those returned.
     """
     columns, eps = block.shape[1], float(np.finfo(block.dtype).eps)
     X, last_drops, converged = block, None, False
     R, W, P, spare = (aligned_like(X) for _ in range(4))
     locked: list[np.ndarray] = []
     old, grams = [P], np.empty((2, 0, 0))
+    if beside:
+        locked, columns = [beside.vectors], columns + len(beside.values)
+        grams = np.stack([np.diag(beside.values), np.eye(len(beside.values))])
     for step in range(goal.steps):
         report(f"step {step + 1} on {len(X):,} vertices")
         lock, image = columns - X.shape[1], None
@@ -93,19 +103,23 @@ def lobpcg(
         drops = abs(previous - values)
         unsettled = _unsettled(values, drops, last_drops, goal, eps)
         last_drops, converged = drops, not unsettled.any() and weights.any(axis=0).all()
-        if converged or step + 1 == goal.steps:
+        if (converged and step + 1 >= goal.fewest_steps) or step + 1 == goal.steps:
             break
         active = block_width(columns - int(unsettled.argmax()))
-        if not locked and active <= 0.6 * columns and columns - active >= nulls:
+        if not (locked or converged) and active <= 0.6 * columns and columns - active >= nulls:
             block, locked, lock = X, [X], columns - active
             X, P, R, W, spare = _narrowed(X, P, R, W, spare, active)
             old = [P]
         both = np.hstack([weights, weights[:, lock:]])
         both[:columns, columns:] = 0
         grams = both.T @ grams @ both
-    if locked:
-        block[:, -X.shape[1] :] = X
-    return Estimate(values, block if locked else X, converged)
+    if beside or not locked:
+        return Estimate(values, X, converged)
+    block[:, -X.shape[1] :] = X
+    order = np.r_[:nulls, nulls + np.argsort(values[nulls:], kind="stable")]
+    if (np.diff(order) < 0).any():  # a mode that showed late has passed some locked ones
+        values, block[:] = values[order], block[:, order]
+    return Estimate(values, block, converged)
 
 
 def _narrowed(X: np.ndarray, P: np.ndarray, *rest: Any) -> tuple[np.ndarray, ...]:
@@ -164,7 +178,7 @@ def _unsettled(
     if goal.tolerance < RESIDUAL_TOLERANCE:
         return np.ones(goal.wanted, bool)
     # No value settles faster than its distance from the end of the block allows.
-    rates = np.maximum((values[wanted] / max(values.max(), 1e-300)) ** 2, 0.2)
+    rates = np.maximum((values[wanted].clip(0) / max(values.max(), 1e-300)) ** 2, 0.2)
     measured = 0.8 if last_drops is None else drops[wanted] / (last_drops[wanted] + 1e-300)
     rates = np.maximum(rates.clip(max=0.85), measured).clip(max=0.96)
     allowed = goal.tolerance * values[goal.wanted - 1] + (30 * eps**2 + 1e-17) * goal.norm

@@ -23,9 +23,11 @@ _BEFORE, _AFTER, _LIFTING = 1, 2, 8
 # The share of the largest wanted eigenvalue under which the preconditioner stops growing.
 _HELD_BACK = 0.02
 # Modes inside aggregates lie above this share of a level's typical degree over mass.
-_RIVALLED = 0.05
-# The length of the noise that seeds them. More finds them sooner, and takes longer to clean off.
-_SEED = 0.3
+_RIVALLED = 0.02
+# A row this many times longer than the mean is a hub.
+_HUB = 4
+# The most and the fewest steps in a search for missed modes. More find fainter ones.
+_SEARCH_STEPS = 24, 5
 # From this share of that typical value, smoothing alone is the better preconditioner.
 _ROUGH = 0.08
 # The block is crowded if its last eigenvalue is within this factor of the last wanted one.
@@ -113,35 +115,88 @@ def multilevel_pairs(
     at, values, X = start
     too_fine = 0 < values[: goal.wanted].max(initial=0) < 1e-10 * goal.norm
     dtype = np.float64 if too_fine or goal.tolerance < RESIDUAL_TOLERANCE else hierarchy.precision()
-    X = _resized(X, columns, dtype)
+    X, checked = _resized(X, columns, dtype), False
+    if network := _has_hubs_and_fringe(hierarchy.levels[depth]):
+        goal = goal._replace(tolerance=goal.tolerance / (1 + 2 * (goal.tolerance > 0.003)))
     for level in range(at - (at > depth), depth - 1, -1):
         L = hierarchy.levels[level]
         if level < at:
             X = take_rows(X, hierarchy.merges[level].parents)
-        # Merging erases the modes inside aggregates. Where they could rival ours, give them a seed.
-        rivalled = _RIVALLED * _typical_value(L)
-        if (first := max(nulls, int(values.searchsorted(rivalled)))) < columns:
-            X[:, first:] += _SEED * noise(
-                hierarchy.stencil(level, dtype).mass, columns - first, rng
+        top = values[goal.wanted - 1] if len(values) >= goal.wanted else None
+        system = Multigrid(hierarchy, level, dtype, bottom, _HELD_BACK**2 * (top or 0))
+        if top is not None:
+            # Smoothing must stop before its polynomial has a root among the wanted values.
+            steps = min(
+                _LIFTING, int(1.6 * np.sqrt(_typical_value(L) / max(top, 1e-9 * goal.norm))) - 1
             )
-        floor = _HELD_BACK**2 * values[: goal.wanted].max(initial=0)
-        system = Multigrid(hierarchy, level, dtype, bottom, floor)
-        # Smoothing must stop before its polynomial has a root among the wanted values.
-        roughness = (
-            values[goal.wanted - 1] / (_typical_value(L) or 1) if len(values) >= goal.wanted else 1
-        )
-        if (lifting := min(_LIFTING, int(1.6 / np.sqrt(max(roughness, 1e-9))) - 1)) > 0:
-            X = system.stencils[0].smooth(X, aligned_like(X), lifting)[0]
+            X = system.stencils[0].smooth(X, aligned_like(X), steps)[0] if steps > 0 else X
+        if top is not None and level > depth + 3 and (level - depth) % 2 == 0:
+            continue  # this far down, every other level needs only the smoothing
         # A level on the way up only prepares the next one's start, for which one step will do.
         # But close eigenvalues take many to sort out, and here those cost a fraction.
-        crowded = values[:columns].max(initial=0) < _CROWDED * values[: goal.wanted].max(initial=0)
-        steps = (
-            8 if len(values) < goal.wanted else 2 if first < goal.wanted else 12 if crowded else 1
+        crowded = top is None or values[:columns][-1] < _CROWDED * top
+        near = crowded and level <= depth + 2
+        passing = goal._replace(
+            tolerance=max(goal.tolerance / 2, 0.005), steps=12 if near else 1 + crowded
         )
-        passing = goal._replace(tolerance=max(goal.tolerance / 2, 0.005), steps=steps)
-        values, X, converged = lobpcg(system, X, nulls, goal if level == depth else passing, rng)
+        own_goal = goal if level == depth else passing
+        estimate = lobpcg(system, X, nulls, own_goal, rng)
+        if not (checked or (network and level > depth)) and _is_last_to_check(
+            hierarchy, level, depth, estimate.values[goal.wanted - 1]
+        ):
+            estimate, checked = (
+                _with_missed_modes(
+                    system, estimate, nulls, own_goal, 0.01 if network else 0.04, rng
+                ),
+                True,
+            )
+        values, X, converged = estimate
     steady_faint_rows(L, values, X, lightest=1e-5, trusted=2e-4)
     return Estimate(values, X, converged)
+
+
+def _has_hubs_and_fringe(L: Laplacian) -> bool:
+    """Merging reorders such a graph's modes at every level, and they settle in fits and starts."""
+    lengths = np.diff(L.W.indptr)
+    return bool(lengths.min() <= 4 and lengths.max() > _HUB * lengths.mean())
+
+
+def _is_last_to_check(hierarchy: Hierarchy, level: int, depth: int, top: float) -> bool:
+    """Whether the merges between here and level `depth` can be trusted to have lost no mode.
+
+    Merging erases the modes inside aggregates, which matters if they could rival the wanted ones.
+    """
+    if level == depth:
+        return True
+    return level <= depth + 3 and top < _RIVALLED * _typical_value(hierarchy.levels[level - 1])
+
+
+def _with_missed_modes(
+    system: Multigrid,
+    estimate: Estimate,
+    nulls: int,
+    goal: Goal,
+    tolerance: float,
+    rng: np.random.Generator,
+) -> Estimate:
+    """Look for lower eigenvalues from a random start, since no step finds what its block lacks."""
+    columns = len(estimate.values)
+    search = Goal(columns + 1, tolerance, goal.norm, *_SEARCH_STEPS)
+    for _ in range(goal.wanted):
+        scouts = _resized(noise(system.mass, 4, rng), 4, estimate.vectors.dtype)
+        values, scouts, _ = lobpcg(system, scouts, 0, search, rng, beside=estimate)
+        # A scout's value is an upper bound, so one that passes any spare vector deserves its place.
+        if values[columns] >= (values[goal.wanted - 1] + values[columns - 1]) / 2 * (1 - 1e-3):
+            break
+        top, lowest = (
+            values[goal.wanted - 1],
+            np.argsort(np.r_[np.full(nulls, -np.inf), values[nulls:]], kind="stable")[:columns],
+        )
+        X = _resized(np.hstack([estimate.vectors, scouts])[:, lowest], columns, scouts.dtype)
+        estimate = lobpcg(system, X, nulls, goal, rng)
+        if estimate.values[goal.wanted - 1] > top * (1 - max(goal.tolerance, 1e-6) / 2):
+            break
+    return estimate
 
 
 def _typical_value(L: Laplacian) -> float:

@@ -17,20 +17,22 @@ def union_graph(
     """An edge that only one end lists has its weight multiplied by `one_sided`.
 
     `extra` holds further edges as (sources, targets, weights), each given once.
+    `weights` is overwritten.
     """
     n, k = neighbors.shape
-    counts, places = np.full(n, k, np.int32), np.empty((n, k), np.int32)
-    over_rows(_count, n, 4 * k, neighbors, places, counts)
+    counts = np.full(n, k, np.int32)
+    over_rows(_count, n, 4 * k, neighbors, weights, counts)
     sources, targets, extra_weights = extra or (np.empty(0, np.int32),) * 3
     rows, columns = np.r_[sources, targets], np.r_[targets, sources]
-    extra_places = np.empty(len(rows), np.int64)
-    for edge, row in enumerate(rows.tolist()):
-        extra_places[edge] = counts[row]
-        counts[row] += 1
+    np.add.at(counts, rows, 1)
     indptr = row_bounds(counts, PAD)
     W = Adjacency(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], weights.dtype))
-    over_rows(_fill, n, 4 * k, neighbors, weights, places, one_sided, *W)
-    entries = indptr[rows] + extra_places
+    counts[:] = k
+    over_rows(_fill, n, 4 * k, neighbors, weights, one_sided, counts, *W)
+    entries = np.empty(len(rows), np.int64)
+    for edge, row in enumerate(rows.tolist()):
+        entries[edge] = indptr[row] + counts[row]
+        counts[row] += 1
     W.indices[entries], W.weights[entries] = columns, np.tile(extra_weights, 2)
     over_rows(_finish_tails, n, k, k, counts, *W)
     return W
@@ -43,9 +45,9 @@ def connectivity_graph(neighbors: np.ndarray) -> Adjacency:
 
 @kernel
 def _count(
-    start: int, stop: int, neighbors: np.ndarray, places: np.ndarray, counts: np.ndarray
+    start: int, stop: int, neighbors: np.ndarray, weights: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Book a place in the other end's row for each one-sided edge; a mutual one gets place 0."""
+    """Count each one-sided edge in the other end's row, and mark it by negating its weight."""
     k = neighbors.shape[1]
     for row in range(np.uintp(start), np.uintp(stop)):
         for place in range(k):
@@ -57,7 +59,9 @@ def _count(
             else:
                 for back in range(k):
                     listed += neighbors[other, back] == row
-            places[row, place] = 0 if listed else fetch_and_increment(counts, other)
+            if not listed:
+                weights[row, place] = -weights[row, place]
+                fetch_and_increment(counts, other)
 
 
 @kernel
@@ -66,8 +70,8 @@ def _fill(
     stop: int,
     neighbors: np.ndarray,
     given: np.ndarray,
-    places: np.ndarray,
     one_sided: float,
+    filled: np.ndarray,
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
@@ -75,13 +79,13 @@ def _fill(
     """A row holds its own list, then a tail of the rows that list it one-sidedly."""
     for row in range(np.uintp(start), np.uintp(stop)):
         for place in range(neighbors.shape[1]):
-            other, booked = np.uintp(neighbors[row, place]), places[row, place]
-            weight = given[row, place] * (1 + (booked > 0) * (one_sided - 1))
-            # A mutual edge writes its own entry twice, which costs less than a branch.
-            own = indptr[row] + place
-            theirs = np.uintp(own + (booked > 0) * (indptr[other] + booked - own))
-            indices[theirs], weights[theirs] = row, weight
-            indices[np.uintp(own)], weights[np.uintp(own)] = other, weight
+            other, weight = np.uintp(neighbors[row, place]), given[row, place]
+            if weight < 0:
+                weight *= -one_sided
+                entry = np.uintp(indptr[other] + fetch_and_increment(filled, other))
+                indices[entry], weights[entry] = row, weight
+            entry = np.uintp(indptr[row] + place)
+            indices[entry], weights[entry] = other, weight
 
 
 @kernel
@@ -94,7 +98,7 @@ def _finish_tails(
     indices: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    """Pad each tail, and sort it: threads book in any order, and sums must not depend on that."""
+    """Pad each tail, and sort it: threads append in any order, and sums must not depend on that."""
     for row in range(start, stop):
         first, end = indptr[row] + k, indptr[row] + counts[row]
         for entry in range(np.uintp(end), np.uintp(indptr[row + 1])):

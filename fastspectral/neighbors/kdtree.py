@@ -73,7 +73,7 @@ class KDTree(NamedTuple):
 def build_tree(X: np.ndarray) -> tuple[KDTree, np.ndarray]:
     """The tree, and the row of X that each of its points came from."""
     n, dimension = X.shape
-    columns = np.empty((2, dimension, n), X.dtype)  # a split moves its points to the other copy
+    columns = aligned((2, dimension, n), X.dtype)  # a split moves its points to the other copy
     rows = np.empty((2, n), np.int32)
     targets = np.empty(n, np.uint32)
     depths = np.zeros(n + 1, np.uint8)  # at each boundary, the depth of the split that made it
@@ -95,7 +95,7 @@ def build_tree(X: np.ndarray) -> tuple[KDTree, np.ndarray]:
         bounds = np.flatnonzero(depths != 0)
 
     leaves = len(bounds) - 1
-    points, order = np.empty_like(X), np.empty(n, np.int32)
+    points, order = aligned(X.shape, X.dtype), np.empty(n, np.int32)
     boxes = np.empty((2 * leaves - 1, 2, dimension), X.dtype)
     nodes = np.empty((len(boxes), 4), np.int32)
     over_rows(_collect, leaves, 30 * dimension, bounds, depths, columns, rows, points, order, boxes)
