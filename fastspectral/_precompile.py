@@ -1,6 +1,7 @@
 """Compile every kernel ahead of time, by sending small inputs down every path."""
 
 import itertools
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,14 @@ def precompile() -> None:
         wide = (flat @ rng.normal(size=(2, 64))).astype(dtype)
         sparse = sp.csr_array(wide[:300].clip(0))
         for X, metric in itertools.product((flat, wide[:300], sparse), ("euclidean", "manhattan")):
-            SpectralClustering(metric=metric).fit(X).predict(X)
+            for exact in (False, True):
+                SpectralClustering(metric=metric, exact=exact).fit(X).predict(X)
         with threads():
             for space in (Space("euclidean", 1.0), Space("manhattan", 1.0)):
                 if built := build_partitions(wide, 5, space.manhattan):
                     own_neighbors(built[0], 5, space)
         rbf_graph(flat[:100], 1.0)
+        SpectralClustering(2, gamma=5.0).fit(flat)
         kmeans(normalize_rows(flat), 2, n_init=1)
         W = knn_graph(flat).astype(dtype)
         for k, tolerance in itertools.product((2, 6, 12), ("auto", 1e-4)):  # each block width
@@ -43,4 +46,17 @@ def precompile() -> None:
             for assign_labels in ("auto", "discretize"):
                 model = SpectralClustering(k, affinity="precomputed", eigen_tol=tolerance)
                 model.set_params(assign_labels=assign_labels).fit(W).predict(W)
-        SpectralClustering(affinity="precomputed", eigen_solver="arpack").fit(W[:400, :400])
+        SpectralClustering(affinity="precomputed", eigen_solver="arpack").fit(W)
+    if find_spec("pandas"):
+        _precompile_finance(rng)
+
+
+def _precompile_finance(rng: np.random.Generator) -> None:
+    import pandas as pd
+
+    from fastspectral.finance import cluster_assets
+
+    returns = pd.DataFrame(rng.normal(0, 0.01, (200, 12)), pd.date_range("2020", periods=200))
+    for table in (returns, returns.mask(rng.random(returns.shape) < 0.05)):
+        for remove_market in (False, True):
+            cluster_assets(table, 2, remove_market=remove_market)

@@ -21,10 +21,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Nanoseconds. A shorter task costs more to hand out than to run; a longer one delays Ctrl-C.
-_SHORTEST_TASK = 2e5
+_SHORTEST_TASK = 6e4
 _LONGEST_TASK = 5e7
 # Enough tasks to balance 16 cores, and few enough that the interpreter lock stays cold.
-_TASKS = 48
+_TASKS = 32
 
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 _controller = cache(ThreadpoolController)

@@ -32,6 +32,7 @@ PATHS = {
         "neighbors.search._BLOCKED_WORK": 0,
         "neighbors.partitioned._CELL_SIZE": 24,
         "neighbors.partitioned._VISITS_PER_TASK": 500,
+        "neighbors.partitioned._MOST_KEPT": 1000,
     },
     "scouts": {"neighbors.bridges._SCOUTING_WORK": 0},
     "multilevel": {

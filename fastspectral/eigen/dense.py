@@ -69,9 +69,7 @@ def steady_faint_rows(
     noise &= degrees > 0.5 * mass * values  # a loose vertex's value is its own
     around, local = np.unique(rows.indices, return_inverse=True)
     rows = sp.csr_array((rows.data, local, rows.indptr), shape=(len(faint), len(around)))
-    vectors[faint] *= ~(
-        noise & (mass < lightest**2 * L.mass.mean())
-    )  # nothing there is worth keeping
+    vectors[faint] *= ~(noise & (mass < 1e-10 * L.mass.mean()))  # nothing there is worth keeping
     for _ in range(_STEADYING_STEPS):
         vectors[faint] = np.where(noise, rows @ vectors[around] / divisors, vectors[faint])
 

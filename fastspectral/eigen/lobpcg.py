@@ -64,11 +64,13 @@ def lobpcg(
     goal: Goal,
     rng: np.random.Generator,
     beside: Estimate | None = None,
+    calm: int = 0,
 ) -> Estimate:
     """Improve the block, overwriting it. Its first `nulls` columns are exact and stay so.
 
     Once the leading vectors have settled they are locked, and the rest go on in narrower blocks.
     Vectors given as `beside` are locked from the start; their values lead those returned.
+    The first `calm` of the block are expected to need no step at all.
     """
     columns, eps = block.shape[1], float(np.finfo(block.dtype).eps)
     X, last_drops, converged = block, None, False
@@ -88,6 +90,9 @@ def lobpcg(
             X, spare, grams, old = spare, X, weights.T @ grams @ weights, []
             if system.is_costly and not locked:  # rotating LX then beats computing it again
                 combine([R], weights, image := spare)
+        if step == 0 and (active := _narrower(columns, min(calm, goal.wanted - 1), nulls)):
+            block, locked, lock = X, [X], columns - active
+            X, P, R, W, spare = _narrowed([X], [R, W, spare, P], active)
         system.residual(X, values[lock:], R, image)
         if goal.tolerance < RESIDUAL_TOLERANCE and _residuals_pass(R, system.mass, values, goal):
             return Estimate(values, X, True)
@@ -102,13 +107,14 @@ def lobpcg(
 
         drops = abs(previous - values)
         unsettled = _unsettled(values, drops, last_drops, goal, eps)
-        last_drops, converged = drops, not unsettled.any() and weights.any(axis=0).all()
+        last_drops, converged = drops, bool(not unsettled.any() and weights.any(axis=0).all())
         if (converged and step + 1 >= goal.fewest_steps) or step + 1 == goal.steps:
             break
-        active = block_width(columns - int(unsettled.argmax()))
-        if not (locked or converged) and active <= 0.6 * columns and columns - active >= nulls:
+        if not (locked or converged) and (
+            active := _narrower(columns, int(unsettled.argmax()), nulls)
+        ):
             block, locked, lock = X, [X], columns - active
-            X, P, R, W, spare = _narrowed(X, P, R, W, spare, active)
+            X, P, R, W, spare = _narrowed([X, P], [R, W, spare, P], active)
             old = [P]
         both = np.hstack([weights, weights[:, lock:]])
         both[:columns, columns:] = 0
@@ -118,17 +124,26 @@ def lobpcg(
     block[:, -X.shape[1] :] = X
     order = np.r_[:nulls, nulls + np.argsort(values[nulls:], kind="stable")]
     if (np.diff(order) < 0).any():  # a mode that showed late has passed some locked ones
-        values, block[:] = values[order], block[:, order]
+        moved = np.flatnonzero(order != np.arange(columns))
+        values, block[:, moved] = values[order], block[:, order[moved]]
     return Estimate(values, block, converged)
 
 
-def _narrowed(X: np.ndarray, P: np.ndarray, *rest: Any) -> tuple[np.ndarray, ...]:
-    """Five blocks of the last `active` columns, in the memory of all but X."""
-    *spares, active = rest
-    fronts = [old.reshape(-1)[: len(X) * active].reshape(-1, active) for old in (*spares, P)]
+def _narrower(columns: int, settled: int, nulls: int) -> int:
+    """The width of a block for the unsettled vectors, or 0 if that would save too little."""
+    active = block_width(columns - settled)
+    return active if active <= 0.6 * columns and columns - active >= nulls else 0
+
+
+def _narrowed(
+    kept: list[np.ndarray], spares: list[np.ndarray], active: int
+) -> tuple[np.ndarray, ...]:
+    """Five blocks of `active` columns, in the spares' memory; the first hold `kept`'s ends."""
+    X = kept[0]
+    fronts = [old.reshape(-1)[: len(X) * active].reshape(-1, active) for old in spares]
 
     def copy(start: int, stop: int) -> None:
-        for source, target in zip((X, P), fronts, strict=False):
+        for source, target in zip(kept, fronts, strict=False):
             # As one item a row, which NumPy copies many times faster than a few numbers.
             row = np.dtype((np.void, active * X.itemsize))
             target[start:stop].view(row)[:] = source[start:stop, -active:].view(row)

@@ -24,6 +24,8 @@ _BEFORE, _AFTER, _LIFTING = 1, 2, 8
 _HELD_BACK = 0.02
 # Modes inside aggregates lie above this share of a level's typical degree over mass.
 _RIVALLED = 0.02
+# A value under this many tolerances of the largest needs no more than smoothing.
+_CALM = 12
 # A row this many times longer than the mean is a hub.
 _HUB = 4
 # The most and the fewest steps in a search for missed modes. More find fainter ones.
@@ -68,8 +70,8 @@ class Multigrid:
             out[:] = self._bottom @ rhs
             return
         stencil, merge = self.stencils[depth], self._merges[depth]
-        before = _BEFORE + (depth > 0)  # coarse steps are cheap
         # The blocks take turns, so the start is chosen for the result to land in `out`.
+        before = _BEFORE + (depth > 0)  # coarse steps are cheap
         odd = (before + _AFTER) % 2 and not stencil.W.is_dense
         x, spare = stencil.smooth(
             *((spare, out) if odd else (out, spare)), before, rhs, from_zero=True
@@ -124,6 +126,7 @@ def multilevel_pairs(
             X = take_rows(X, hierarchy.merges[level].parents)
         top = values[goal.wanted - 1] if len(values) >= goal.wanted else None
         system = Multigrid(hierarchy, level, dtype, bottom, _HELD_BACK**2 * (top or 0))
+        steps = 0
         if top is not None:
             # Smoothing must stop before its polynomial has a root among the wanted values.
             steps = min(
@@ -140,7 +143,11 @@ def multilevel_pairs(
             tolerance=max(goal.tolerance / 2, 0.005), steps=12 if near else 1 + crowded
         )
         own_goal = goal if level == depth else passing
-        estimate = lobpcg(system, X, nulls, own_goal, rng)
+        # After full smoothing a value is within a few percent, which is nothing if it is small.
+        smoothed = level < at and not network and steps >= _LIFTING - 2
+        calm = int(values.searchsorted(_CALM * goal.tolerance * top)) if smoothed and top else 0
+        estimate = lobpcg(system, X, nulls, own_goal, rng, calm=calm)
+        del X  # it may now be one of the spare blocks
         if not (checked or (network and level > depth)) and _is_last_to_check(
             hierarchy, level, depth, estimate.values[goal.wanted - 1]
         ):
@@ -188,12 +195,10 @@ def _with_missed_modes(
         # A scout's value is an upper bound, so one that passes any spare vector deserves its place.
         if values[columns] >= (values[goal.wanted - 1] + values[columns - 1]) / 2 * (1 - 1e-3):
             break
-        top, lowest = (
-            values[goal.wanted - 1],
-            np.argsort(np.r_[np.full(nulls, -np.inf), values[nulls:]], kind="stable")[:columns],
-        )
-        X = _resized(np.hstack([estimate.vectors, scouts])[:, lowest], columns, scouts.dtype)
-        estimate = lobpcg(system, X, nulls, goal, rng)
+        top, spare = values[goal.wanted - 1], min(4, columns - nulls)
+        better = int((values[columns:][:spare] < values[:columns][::-1][:spare]).sum())
+        estimate.vectors[:, columns - better :] = scouts[:, :better]
+        estimate = lobpcg(system, estimate.vectors, nulls, goal, rng)
         if estimate.values[goal.wanted - 1] > top * (1 - max(goal.tolerance, 1e-6) / 2):
             break
     return estimate

@@ -17,14 +17,14 @@ _UNDERFLOW = 690.0
 # The share of points that may lose all their weights and be set aside as outliers.
 _MOST_ISOLATED = 0.05
 # Entries beyond which the kernel is computed again for each product instead of stored.
-_MOST_STORED = 1e8
+_MOST_STORED = 2.5e8
 # Entries under which storing them costs less than looking for a low-rank factor.
 _CHEAP_TO_STORE = 1e7
 _EUCLIDEAN = Space("euclidean", 1.0)
 
 
 def automatic_gamma(points: np.ndarray, n_clusters: int) -> float:
-    """A width at which nine points in ten reach their tenth neighbour in a sample.
+    """The width at which nine in ten points of a sample weigh their tenth neighbour over 1/e.
 
     The sample has a fixed size, so that the width follows the clusters and not the row count.
     """
@@ -34,7 +34,7 @@ def automatic_gamma(points: np.ndarray, n_clusters: int) -> float:
         return 1.0
     k = int(np.clip(len(sample) // (4 * n_clusters), 1, 10))
     gaps = own_neighbors(build_index(sample, k, _EUCLIDEAN, True)[0], k, _EUCLIDEAN).gaps
-    return float(np.log(10) / np.quantile(gaps[:, -1], 0.9))
+    return float(1 / np.quantile(gaps[:, -1], 0.9))
 
 
 def refuse_underflow(lost: int, n: int, gamma: float) -> None:

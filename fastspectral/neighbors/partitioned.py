@@ -3,7 +3,7 @@
 The effort is set by exact answers for a sample of the points, so recall is measured, not hoped for.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,13 +25,18 @@ _TARGET_RECALL = 0.93
 _PROJECTED_RECALL = 0.955
 # A task's queries share each visit to a cell, so large tasks fill the packets.
 _VISITS_PER_TASK = 200_000
+# Rows up to which an index keeps its projected points.
+_MOST_KEPT = 500_000
 
 
 class PartitionedSearch(NamedTuple):
-    """`coded` holds `points` as the cells see them: projected, or at least in float32."""
+    """`coded` holds `points` as the cells see them: projected, or at least in float32.
+
+    It is None where memory counts for more than the moment that it takes to project again.
+    """
 
     points: np.ndarray
-    coded: np.ndarray
+    coded: Any
     projection: Projection
     centers: np.ndarray
     cell_bounds: np.ndarray
@@ -46,6 +51,9 @@ class PartitionedSearch(NamedTuple):
         query_groups: np.ndarray,
         groups: np.ndarray,
     ) -> Lists:
+        if self.coded is None:
+            whole = self._replace(coded=self.projection.apply(self.points))
+            return whole.query(queries, k, manhattan, query_groups, groups)
         if queries is self.points:
             return self._search(queries, self.coded, k, manhattan, query_groups, groups)
         coded = self.projection.apply(queries)
@@ -139,7 +147,9 @@ def build_partitions(
         found = index._search(points[at], coded[at], k, manhattan, at, rows)
         recall = float(_as_near(found, truth).mean())
         if recall >= _TARGET_RECALL - 0.01:
-            return index._replace(recall=recall), order
+            return index._replace(
+                recall=recall, coded=coded if len(X) <= _MOST_KEPT else None
+            ), order
         if index.probes == len(centers):
             return None
         index = index._replace(probes=min(2 * index.probes, len(centers)))

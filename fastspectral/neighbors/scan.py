@@ -42,10 +42,10 @@ class Lists(NamedTuple):
 
 
 def packet_space(points: np.ndarray, lists: Lists) -> tuple[np.ndarray, ...]:
-    """Scratch for one task: coordinates, groups, best gaps, their points, and eight candidates."""
+    """Scratch for a task: coordinates, groups, best gaps, their points, and waiting candidates."""
     k, ranked = lists.gaps.shape[1], lists.gaps.dtype
-    shapes = (points.shape[1], points.dtype), (1, "i4"), (k, ranked), (k, "i4"), (8, ranked)
-    return *(aligned((rows, PACKET), dtype) for rows, dtype in shapes), np.empty(8, np.int32)
+    shapes = (points.shape[1], points.dtype), (1, "i4"), (k, ranked), (k, "i4"), (14, ranked)
+    return *(aligned((rows, PACKET), dtype) for rows, dtype in shapes), np.zeros(14, np.int32)
 
 
 @inline
@@ -66,7 +66,7 @@ def _scan(
 ) -> None:
     """Offer points[start:stop] to the packet, eight at a time to keep the multipliers busy."""
     lanes, lane_groups, best, best_index, tile, tile_points = space
-    last = len(best) - 1
+    hopeful = np.uintp(0)
     for first in range(start, stop, 8):
         base, top = np.uintp(first), np.uintp(stop - 1)
         r1, r2 = min(base + np.uintp(1), top), min(base + np.uintp(2), top)
@@ -85,28 +85,49 @@ def _scan(
             g6 = _add_gap(g6, x - points[r6, feature], manhattan)
             g7 = _add_gap(g7, x - points[r7, feature], manhattan)
         # The hopeful ones are picked without a branch, which would miss a third of the time.
-        worst, hopeful = load(best, last, 0, _LANES), np.uintp(0)
+        worst, own = load(best, len(best) - 1, 0, _LANES), load(lane_groups, 0, 0, _LANES)
         for row, gaps in enumerate((g0, g1, g2, g3, g4, g5, g6, g7)):
-            store(tile, hopeful, 0, rounded(gaps, tile))
+            gap = rounded(gaps, tile)
+            store(tile, hopeful, 0, gap)
             tile_points[hopeful] = first + row
-            hopeful += np.uintp(
-                (count_true(rounded(gaps, tile) < worst) > 0) & (first + row < stop)
-            )
-        for row in range(hopeful):
-            point, gap = tile_points[row], load(tile, row, 0, _LANES)
-            held = load(best, last, 0, _LANES)
-            gap = where(load(lane_groups, 0, 0, _LANES) == groups[np.uintp(point)], np.inf, gap)
-            beats, held_index = gap < held, load(best_index, last, 0, _LANES)
-            for place in range(last, 0, -1):
-                above = load(best, place - 1, 0, _LANES)
-                above_index = load(best_index, place - 1, 0, _LANES)
-                shifts = gap < above
-                store(best, place, 0, where(shifts, above, where(beats, gap, held)))
-                kept_index = where(beats, point, held_index)
-                store(best_index, place, 0, where(shifts, above_index, kept_index))
-                beats, held, held_index = shifts, above, above_index
-            store(best, 0, 0, where(beats, gap, held))
-            store(best_index, 0, 0, where(beats, point, held_index))
+            hopeful += np.uintp((count_true(gap < worst) > 0) & (first + row < stop))
+        if hopeful < 3 and first + 8 < stop:
+            continue
+        for row in range(np.intp(hopeful)):
+            kin = own == groups[np.uintp(tile_points[row])]
+            store(tile, row, 0, where(kin, np.inf, load(tile, row, 0, _LANES)))
+        for row in range(3):
+            store(tile, np.intp(hopeful) + row, 0, splat(np.inf, tile, _LANES))
+        for row in range(0, np.intp(hopeful), 4):
+            _insert_four(best, best_index, tile, tile_points, row)
+        hopeful = np.uintp(0)
+
+
+@inline
+def _exchange(held: Any, held_index: Any, gap: Any, index: Any) -> Any:
+    """The nearer of the two stays, and the farther moves on."""
+    nearer = gap < held
+    kept_index, passed_index = where(nearer, index, held_index), where(nearer, held_index, index)
+    return where(nearer, gap, held), kept_index, where(held < gap, gap, held), passed_index
+
+
+@inline
+def _insert_four(
+    best: np.ndarray, best_index: np.ndarray, tile: np.ndarray, points: np.ndarray, row: int
+) -> None:
+    """Four candidates sink through the lists together, so that each place is fetched once."""
+    a, b = load(tile, row, 0, _LANES), load(tile, row + 1, 0, _LANES)
+    c, d = load(tile, row + 2, 0, _LANES), load(tile, row + 3, 0, _LANES)
+    i, j = splat(points[row], points, _LANES), splat(points[row + 1], points, _LANES)
+    m, n = splat(points[row + 2], points, _LANES), splat(points[row + 3], points, _LANES)
+    for place in range(len(best)):
+        held, index = load(best, place, 0, _LANES), load(best_index, place, 0, _LANES)
+        held, index, a, i = _exchange(held, index, a, i)
+        held, index, b, j = _exchange(held, index, b, j)
+        held, index, c, m = _exchange(held, index, c, m)
+        held, index, d, n = _exchange(held, index, d, n)
+        store(best, place, 0, held)
+        store(best_index, place, 0, index)
 
 
 @inline

@@ -115,6 +115,14 @@ def test_many_small_tasks_match_the_reference(path, k):
     assert_eigenpairs(neighbour_graph(400), k, "random_walk", "auto", "auto")
 
 
+@pytest.mark.parametrize("laplacian", ["random_walk", "unnormalized"])
+@pytest.mark.parametrize("k", [3, 5, 14])
+def test_modes_that_coarsening_loses_or_reorders_are_found(k, laplacian):
+    W = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(3000, 1, seed=1))
+    expected = eigenpairs(W, k, laplacian=laplacian, eigen_solver="arpack", eigen_tol=1e-8)[0]
+    assert_spectrum(eigenpairs(W, k, laplacian=laplacian, eigen_solver="amg")[0], expected, "auto")
+
+
 def chain(n, closed=False):
     graph = nx.cycle_graph(n) if closed else nx.path_graph(n)
     return nx.to_scipy_sparse_array(graph), 2 - 2 * np.cos((1 + closed) * np.pi * np.arange(n) / n)
