@@ -94,7 +94,8 @@ def solve(
     else:
         coarse = (start.depth, start.values, start.vectors) if start else None
         estimate, name = multilevel_pairs(hierarchy, depth, goal, nulls, rng, coarse), "amg"
-    return Spectrum(estimate.values[:k].clip(0), estimate.vectors, depth, name, estimate.converged)
+    values = np.r_[np.zeros(nulls), estimate.values[nulls:k].clip(0)]
+    return Spectrum(values, estimate.vectors, depth, name, estimate.converged)
 
 
 def warn_unless_converged(spectrum: Spectrum, tolerance: float) -> None:

@@ -69,7 +69,11 @@ def steady_faint_rows(
     noise &= degrees > 0.5 * mass * values  # a loose vertex's value is its own
     around, local = np.unique(rows.indices, return_inverse=True)
     rows = sp.csr_array((rows.data, local, rows.indptr), shape=(len(faint), len(around)))
-    vectors[faint] *= ~(noise & (mass < 1e-10 * L.mass.mean()))  # nothing there is worth keeping
+    # A weighted mean of neighbours cannot lie far outside the rest, so such a start is dropped.
+    start = vectors[faint]
+    vectors[faint] = start * ~noise
+    reach = 2 * abs(vectors[around]).max(axis=0, initial=0)
+    vectors[faint] = np.where(noise & (abs(start) > reach), 0, start)
     for _ in range(_STEADYING_STEPS):
         vectors[faint] = np.where(noise, rows @ vectors[around] / divisors, vectors[faint])
 

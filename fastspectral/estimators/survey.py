@@ -66,11 +66,15 @@ class Surveyor:
         W = cast(Adjacency, self._graph.W)
         if (
             (W.n <= _SOLVED_DIRECTLY or k > _MANY_CLUSTERS)
-            and not W.is_dense
+            and not (W.is_dense or self._is_fine_grained(k))
             and large.all()
             and len(large) < k
         ):
             self._survey(large, labelling.vectors_wanted(k))
+
+    def _is_fine_grained(self, k: int) -> bool:
+        """Whether k is large on a network. Every cut is then heavy, and none worth a search."""
+        return k > 2 * _MANY_CLUSTERS and len(self._hierarchy.levels[0].leak) > 0
 
     def _outposts(self, large: np.ndarray, k: int) -> np.ndarray:
         """The small components that get a cluster: they beat a shapeless cut, and no other."""
@@ -114,6 +118,12 @@ class Surveyor:
                     labelling.diffuse(self._hierarchy, 0, evident, k), k, evident
                 )
             return labelling.diffused(self._hierarchy, 0, evident, k)
+        if self._is_fine_grained(k):
+            L = self._hierarchy.levels[0]
+            judge = Judge.of(L, L.degrees, self._sizes, k, self._edge)
+            return labelling.diffused(
+                self._hierarchy, 0, judge.k_means(finest.vectors, k, 1, self._rng), k
+            )
         survey = self._survey(large, labelling.vectors_wanted(k))
         judge = Judge.of(survey.L, survey.volumes, survey.sizes, k, self._edge)
         count = min(len(survey.spectrum.values), labelling.vectors_wanted(k))
