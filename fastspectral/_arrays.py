@@ -1,5 +1,6 @@
 """Moving rows about: aligned blocks, gathers, permutations and grouping by a key."""
 
+import ctypes
 import math
 import mmap
 import sys
@@ -15,6 +16,7 @@ _CACHE_LINE = 64
 # Bytes from which a block gets pages of its own. glibc would keep its memory after it is freed,
 # under the next stage's peak; for smaller blocks that reuse saves more time than it costs memory.
 _OWN_PAGES = 15_000_000
+_MANY_ROWS = 500_000
 
 
 def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -27,6 +29,13 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         return np.ndarray(shape, dtype, pages)
     raw = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % _CACHE_LINE)
+
+
+def release_freed_memory(rows: int) -> None:
+    """Between the stages of a large fit, have glibc give back what it hoards under the next peak."""
+    if rows >= _MANY_ROWS and sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def aligned_like(array: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ def inner_products(
 ) -> np.ndarray:
     """With S the `blocks` side by side: Sᵀ·image and Sᵀ·M·right, stacked, in float64.
 
+    The last block is `right` itself, so half of its products follow by symmetry.
     If `locked` is not zero, only that many columns of the first block belong to S.
     """
     (n, columns), widths, lanes = right.shape, _widths(blocks, locked), lanes_of(right)
@@ -35,11 +36,15 @@ def inner_products(
     def multiply(start: int, stop: int) -> np.ndarray:
         sums, strip = np.zeros((sum(widths), 2, columns)), np.empty((8, columns), right.dtype)
         for left, end, size in zip(blocks, accumulate(widths), widths, strict=True):
-            _inner(start, stop, left, right, image, mass, strip, sums[end - size : end], lanes)
+            part = sums[end - size : end]
+            _inner(start, stop, left, right, image, mass, left is right, strip, part, lanes)
         return sums
 
     parts = over_rows(multiply, n, len(blocks) + sum(widths) * columns / 40)
-    return reduce(np.add, parts).transpose(1, 0, 2)
+    products = reduce(np.add, parts).transpose(1, 0, 2)
+    own = np.triu(products[:, -columns:], 1)
+    products[:, -columns:] = np.triu(products[:, -columns:]) + own.transpose(0, 2, 1)
+    return products
 
 
 def combine(
@@ -68,6 +73,7 @@ def _inner(
     right: np.ndarray,
     image: np.ndarray,
     mass: np.ndarray,
+    symmetric: bool,
     strip: np.ndarray,
     sums: np.ndarray,
     lanes: Width,
@@ -76,7 +82,8 @@ def _inner(
     for first in range(start, stop, _STRIP):
         for corner in range(len(sums) // 4):
             i = 4 * corner
-            for j in range(0, columns, len(lanes)):
+            skipped = i - i % len(lanes) if symmetric else 0
+            for j in range(skipped, columns, len(lanes)):
                 a0 = a1 = a2 = a3 = m0 = m1 = m2 = m3 = splat(0, left, lanes)
                 for row in range(np.uintp(first), np.uintp(min(first + _STRIP, stop))):
                     a, m = load(image, row, j, lanes), load(right, row, j, lanes) * mass[row]
@@ -87,7 +94,7 @@ def _inner(
                 for place, total in enumerate((a0, a1, a2, a3, m0, m1, m2, m3)):
                     store(strip, place, j, total)
             for place in range(8):
-                for j in range(columns):
+                for j in range(skipped, columns):
                     sums[i + (place & 3), place >> 2, j] += strip[place, j]
 
 

@@ -63,6 +63,7 @@ def solve(
     tolerance: float,
     rng: np.random.Generator,
     start: Spectrum | None = None,
+    thorough: bool = True,
 ) -> Spectrum:
     """The k smallest eigenpairs of one level; `start` may hold those of a coarser one."""
     L, automatic = hierarchy.levels[depth], solver in ("auto", None)
@@ -78,7 +79,7 @@ def solve(
         return Spectrum(*pairs, depth, "dense", True)
 
     check.memory(24 * L.n * k, f"{k} eigenvectors of {L.n:,} vertices", "Ask for fewer.")
-    goal = Goal(k, tolerance, L.norm(), _MOST_STEPS)
+    goal = Goal(k, tolerance, L.norm(), _MOST_STEPS, thorough=thorough)
     if automatic or solver == "arpack":
         budget = _WORTHWHILE_FACTOR if tolerance < RESIDUAL_TOLERANCE else _CHEAP_FACTOR
         work = factor_work(L, components, budget if automatic else np.inf)

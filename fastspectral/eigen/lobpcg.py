@@ -49,6 +49,7 @@ class Goal(NamedTuple):
     norm: float
     steps: int
     fewest_steps: int = 1
+    thorough: bool = True  # whether to search for modes that the start may lack
 
 
 class Estimate(NamedTuple):

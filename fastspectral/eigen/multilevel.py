@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastspectral._arrays import aligned, aligned_like, take_rows
+from fastspectral._arrays import aligned, aligned_like, release_freed_memory, take_rows
 from fastspectral.eigen.dense import (
     dense_pairs,
     dense_symmetric_form,
@@ -117,11 +117,12 @@ def multilevel_pairs(
     at, values, X = start
     too_fine = 0 < values[: goal.wanted].max(initial=0) < 1e-10 * goal.norm
     dtype = np.float64 if too_fine or goal.tolerance < RESIDUAL_TOLERANCE else hierarchy.precision()
-    X, checked = _resized(X, columns, dtype), False
+    X, checked = _resized(X, columns, dtype), not goal.thorough
     if network := _has_hubs_and_fringe(hierarchy.levels[depth]):
         goal = goal._replace(tolerance=goal.tolerance / (1 + 2 * (goal.tolerance > 0.003)))
     for level in range(at - (at > depth), depth - 1, -1):
         L = hierarchy.levels[level]
+        release_freed_memory(L.n)
         if level < at:
             X = take_rows(X, hierarchy.merges[level].parents)
         top = values[goal.wanted - 1] if len(values) >= goal.wanted else None

@@ -4,17 +4,13 @@ import numpy as np
 from scipy.linalg import lapack
 
 
-def _symmetric(grams: np.ndarray) -> np.ndarray:
-    return (grams + grams.transpose(0, 2, 1)) / 2
-
-
 def bordered(grams: np.ndarray, border: np.ndarray) -> np.ndarray:
     """Extend the pair of Gram matrices by the newest block's products."""
     old, size = grams.shape[1], border.shape[1]
     extended = np.empty((2, size, size))
     extended[:, :old, :old], extended[:, :old, old:] = grams, border[:, :old]
     extended[:, old:, :old] = border[:, :old].transpose(0, 2, 1)
-    extended[:, old:, old:] = _symmetric(border[:, old:])
+    extended[:, old:, old:] = border[:, old:]
     return extended
 
 
@@ -33,10 +29,12 @@ def rayleigh_ritz(
     energy = stiffness / shift + mass
     squares = energy.diagonal()[fixed:]
     scales = np.where(squares > eps**2, squares, np.inf) ** -0.5
-    free = np.vstack(
-        [-mass[:fixed, fixed:] / mass.diagonal()[:fixed, None] * scales, np.diag(scales)]
-    )
-    basis = free @ _orthonormal(free.T @ energy @ free, columns - fixed, np.sqrt(eps))
+    # The free vectors are the others, scaled, less their parts along the fixed ones.
+    along = -mass[:fixed, fixed:] / mass.diagonal()[:fixed, None] * scales
+    image = energy[:, fixed:] * scales + energy[:, :fixed] @ along
+    gram = scales[:, None] * image[fixed:] + along.T @ image[:fixed]
+    unit = _orthonormal(gram, columns - fixed, np.sqrt(eps))
+    basis = np.vstack([along @ unit, scales[:, None] * unit])
     inverses, rotation = np.linalg.eigh(basis.T @ mass @ basis)
     inverses = inverses[::-1][: columns - fixed].clip(1e-300)
     found = slice(fixed, fixed + len(inverses))

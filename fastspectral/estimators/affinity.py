@@ -10,7 +10,7 @@ from scipy.sparse.linalg import aslinearoperator
 from fastspectral import _validation as check
 from fastspectral import graph as graphs
 from fastspectral import neighbors
-from fastspectral._arrays import inverse, take_rows
+from fastspectral._arrays import inverse, release_freed_memory, take_rows
 from fastspectral._progress import Progress
 from fastspectral.graph import Adjacency, KernelOperator, LowRankKernel
 from fastspectral.labels import Islands
@@ -169,6 +169,7 @@ def _from_neighbors(
             alone = Adjacency.from_scipy(np.zeros((1, 1)))
             return Graph(alone, vertices, None, _islands(alone, None, None, None), space, index)
         lists = neighbors.own_neighbors(index, k, space)
+        release_freed_memory(count)
     with progress.stage("graph"):
         islands = _islands(
             (np.arange(0, count * k + 1, k), lists.indices.ravel()), sizes, index, space

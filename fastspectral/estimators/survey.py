@@ -156,10 +156,14 @@ class Surveyor:
                 and len(self.start.values) >= min(count, L.n)
             ):
                 return Survey(L, volumes, sizes, self.start, depth, slice(None))
-            self.start = solve(hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng)
+            self.start = solve(
+                hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng, thorough=False
+            )
             return Survey(L, volumes, sizes, self.start, depth, slice(None))
         solid = hierarchy.summed(self._sizes * large[self._graph.islands.parts], depth)
         kept = np.flatnonzero(solid > sizes / 2)
         L = L.among(kept)
-        spectrum = solve(Hierarchy(L), 0, min(count, L.n), "auto", tolerance, self._rng)
+        spectrum = solve(
+            Hierarchy(L), 0, min(count, L.n), "auto", tolerance, self._rng, thorough=False
+        )
         return Survey(L, volumes[kept], sizes[kept], spectrum, depth, kept)
