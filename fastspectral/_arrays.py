@@ -32,7 +32,7 @@ def aligned(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def release_freed_memory(rows: int) -> None:
-    """Between the stages of a large fit, have glibc give back what it hoards under the next peak."""
+    """Between the stages of a large fit, have glibc give back what would add to the next peak."""
     if rows >= _MANY_ROWS and sys.platform == "linux":
         with suppress(AttributeError):  # another C library
             ctypes.CDLL(None).malloc_trim(0)

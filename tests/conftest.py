@@ -22,6 +22,9 @@ PATHS = {
     "default": {},
     "small_tasks": {
         "_threads._SHORTEST_TASK": 1,
+        "_arrays._OWN_PAGES": 10_000,
+        "_arrays._MANY_ROWS": 300,
+        "eigen.lobpcg._HUGE_BLOCK": 0,
         "neighbors.blocked._BLOCK_BYTES": 1,
         "neighbors.radius._BATCH": 500,
         "estimators.extension._BATCH_ENTRIES": 2000,

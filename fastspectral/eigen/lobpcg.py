@@ -14,6 +14,8 @@ from fastspectral.graph import block_width
 # Products among the old blocks are updated, not measured, so rounding builds up between restarts.
 _RESTART = 12
 _REPAIRS = 4
+# Bytes from which the first step's direction is not kept: two steps then touch one block less.
+_HUGE_BLOCK = 64e6
 # The share of the tolerance that an estimated error may take, since it is only an estimate.
 _SAFETY = 0.6
 # Below this tolerance, eigenvalues settle long before their vectors, so residuals decide.
@@ -104,7 +106,9 @@ def lobpcg(
         previous = values
         values, weights = rayleigh_ritz(grams, columns, lock or nulls, eps, goal.norm)
         combine(blocks, weights[:, lock:], spare, R, lock)
-        X, P, spare, R, old = spare, R, X, P, [R]
+        X, spare, old = spare, X, []
+        if step or X.nbytes < _HUGE_BLOCK:
+            P, R, old = R, P, [R]
 
         drops = abs(previous - values)
         unsettled = _unsettled(values, drops, last_drops, goal, eps)
@@ -115,9 +119,9 @@ def lobpcg(
             active := _narrower(columns, int(unsettled.argmax()), nulls)
         ):
             block, locked, lock = X, [X], columns - active
-            X, P, R, W, spare = _narrowed([X, P], [R, W, spare, P], active)
-            old = [P]
-        both = np.hstack([weights, weights[:, lock:]])
+            X, P, R, W, spare = _narrowed([X, *old], [R, W, spare, P], active)
+            old = [P] * len(old)
+        both = np.hstack([weights, *(weights[:, lock:] for _ in old)])
         both[:columns, columns:] = 0
         grams = both.T @ grams @ both
     if beside or not locked:

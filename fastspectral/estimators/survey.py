@@ -1,6 +1,6 @@
 """The "auto" choices, made on a coarse graph, where many eigenvectors cost little."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -149,21 +149,16 @@ class Surveyor:
         fine = hierarchy.levels[0]
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
         tolerance = _TOLERANCE * self._graph.contrast
+        solve_for = partial(
+            solve, solver="auto", tolerance=tolerance, rng=self._rng, thorough=False
+        )
         if large.all():
-            if (
-                self.start
-                and self.start.depth == depth
-                and len(self.start.values) >= min(count, L.n)
-            ):
-                return Survey(L, volumes, sizes, self.start, depth, slice(None))
-            self.start = solve(
-                hierarchy, depth, min(count, L.n), "auto", tolerance, self._rng, thorough=False
-            )
+            count = min(count, L.n)
+            if not self.start or self.start.depth != depth or len(self.start.values) < count:
+                self.start = solve_for(hierarchy, depth, count)
             return Survey(L, volumes, sizes, self.start, depth, slice(None))
         solid = hierarchy.summed(self._sizes * large[self._graph.islands.parts], depth)
         kept = np.flatnonzero(solid > sizes / 2)
         L = L.among(kept)
-        spectrum = solve(
-            Hierarchy(L), 0, min(count, L.n), "auto", tolerance, self._rng, thorough=False
-        )
+        spectrum = solve_for(Hierarchy(L), 0, min(count, L.n))
         return Survey(L, volumes[kept], sizes[kept], spectrum, depth, kept)

@@ -47,13 +47,7 @@ def lift(
         return rivals[int(np.argmin(scores))]
     parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
     labels = take_rows(parents, hierarchy.merges[0].parents)
-    step = len(labels) // (200 * k) + 1
-    few = labels[::step]
-    sums = (
-        sp.csc_array((np.ones(len(few), np.float32), few, np.arange(len(few) + 1)), (k, len(few)))
-        @ rows[::step]
-    )
-    centers = sums / np.maximum(np.bincount(few, minlength=k), 1).astype("f4")[:, None]
+    centers = _centers(rows, labels, k)
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
     # A cluster whose own vector is not among the first k would dissolve, so it keeps its points.
     stayed = np.bincount(labels, settled == labels, k) / np.maximum(np.bincount(labels, None, k), 1)
@@ -61,6 +55,14 @@ def lift(
     if np.mean(settled != labels) < _MOST_MOVED:
         labels = settled
     return diffused(hierarchy, 0, labels, k)
+
+
+def _centers(rows: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """Each cluster's mean row, from about 200 of its rows."""
+    step = len(labels) // (200 * k) + 1
+    few = labels[::step]
+    shares = (1 / np.bincount(few)[few]).astype(rows.dtype)
+    return sp.csc_array((shares, few, np.arange(len(few) + 1)), (k, len(few))) @ rows[::step]
 
 
 def diffused(
