@@ -6,7 +6,6 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-import scipy.sparse as sp
 from dask.delayed import Delayed
 from sklearn.utils.validation import validate_data
 
@@ -104,8 +103,6 @@ def _fill(out: np.ndarray, rows: Any, first_row: Any, search: dict, read: Callab
     graph = storage.restore(search["graph"])
     for batch in blocks.batches(rows):
         points = blocks.checked(rows[batch], first_row + batch.start)[0]
-        if sp.issparse(points) != sp.issparse(graph.search.points):
-            points = points.toarray() if sp.issparse(points) else sp.csr_array(points)
         out[batch] = np.concatenate([*map(read, leanings(graph, points, search["k"], False))])
     return out
 

@@ -1,7 +1,7 @@
 """A Laplacian in, its smallest eigenpairs out."""
 
+from fastspectral.eigen.arpack import restart_seed
 from fastspectral.eigen.choice import (
-    DEFAULT_TOLERANCE,
     SOLVERS,
     Spectrum,
     eigenpairs,
@@ -12,10 +12,10 @@ from fastspectral.eigen.choice import (
 )
 
 __all__ = [
-    "DEFAULT_TOLERANCE",
     "SOLVERS",
     "Spectrum",
     "eigenpairs",
+    "restart_seed",
     "signs_of",
     "solve",
     "tolerance_of",

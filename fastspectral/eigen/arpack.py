@@ -20,6 +20,12 @@ _MOST_FACTOR_WORK = 2e11
 _MOST_PRODUCTS = 4000
 # What ordering and bookkeeping cost a sparse factor, in operations; about as much in bytes.
 _WORK_PER_EDGE = 300
+_SEEDABLE = "rng" in inspect.signature(eigsh).parameters  # from SciPy 1.17
+
+
+def restart_seed(rng: np.random.Generator) -> dict[str, Any]:
+    """The argument that seeds `eigsh`'s restarts, where SciPy has one."""
+    return {"rng": rng} if _SEEDABLE else {}
 
 
 def _dense_work(n: int) -> float:
@@ -108,8 +114,8 @@ def _largest(
 
     deflated = LinearOperator((n, n), lambda v: deflate(operator(deflate(v.ravel()))), dtype=float)
     basis = min(n - len(rows), max(2 * count + 1, count + 10))
-    seeded: dict[str, Any] = {"rng": rng} if "rng" in inspect.signature(eigsh).parameters else {}
     return eigsh(
         deflated, count, which="LA", v0=deflate(rng.standard_normal(n)), ncv=basis,
-        tol=max(tolerance, 1e-15), maxiter=max(20, _MOST_PRODUCTS // (basis - count)), **seeded,
+        tol=max(tolerance, 1e-15), maxiter=max(20, _MOST_PRODUCTS // (basis - count)),
+        **restart_seed(rng),
     )  # fmt: skip

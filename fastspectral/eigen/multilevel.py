@@ -50,7 +50,7 @@ class Multigrid:
         self._merges, self._bottom = hierarchy.merges[depth:], bottom
         edges = [len(stencil.W.indices) for stencil in self.stencils[:2]]
         self._coarsens_poorly = edges[0] < 2 * sum(edges[1:]) and not self.stencils[0].W.is_dense
-        self._typical = _typical_value(hierarchy.levels[depth])
+        self._typical = hierarchy.levels[depth].typical_value()
         self.mass, self.apply = self.stencils[0].mass, self.stencils[0].apply
 
     def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
@@ -131,7 +131,7 @@ def multilevel_pairs(
         if top is not None:
             # Smoothing must stop before its polynomial has a root among the wanted values.
             steps = min(
-                _LIFTING, int(1.6 * np.sqrt(_typical_value(L) / max(top, 1e-9 * goal.norm))) - 1
+                _LIFTING, int(1.6 * np.sqrt(L.typical_value() / max(top, 1e-9 * goal.norm))) - 1
             )
             X = system.stencils[0].smooth(X, aligned_like(X), steps)[0] if steps > 0 else X
         if top is not None and level > depth + 3 and (level - depth) % 2 == 0:
@@ -152,12 +152,8 @@ def multilevel_pairs(
         if not (checked or (network and level > depth)) and _is_last_to_check(
             hierarchy, level, depth, estimate.values[goal.wanted - 1]
         ):
-            estimate, checked = (
-                _with_missed_modes(
-                    system, estimate, nulls, own_goal, 0.01 if network else 0.04, rng
-                ),
-                True,
-            )
+            tolerance, checked = 0.01 if network else 0.04, True
+            estimate = _with_missed_modes(system, estimate, nulls, own_goal, tolerance, rng)
         values, X, converged = estimate
     steady_faint_rows(L, values, X, lightest=1e-5, trusted=2e-4)
     return Estimate(values, X, converged)
@@ -176,7 +172,7 @@ def _is_last_to_check(hierarchy: Hierarchy, level: int, depth: int, top: float) 
     """
     if level == depth:
         return True
-    return level <= depth + 3 and top < _RIVALLED * _typical_value(hierarchy.levels[level - 1])
+    return level <= depth + 3 and top < _RIVALLED * hierarchy.levels[level - 1].typical_value()
 
 
 def _with_missed_modes(
@@ -193,7 +189,7 @@ def _with_missed_modes(
     for _ in range(goal.wanted):
         scouts = _resized(noise(system.mass, 4, rng), 4, estimate.vectors.dtype)
         values, scouts, _ = lobpcg(system, scouts, 0, search, rng, beside=estimate)
-        # A scout's value is an upper bound, so one that passes any spare vector deserves its place.
+        # A scout's value is an upper bound, so one that nears the wanted values deserves a place.
         if values[columns] >= (values[goal.wanted - 1] + values[columns - 1]) / 2 * (1 - 1e-3):
             break
         top, spare = values[goal.wanted - 1], min(4, columns - nulls)
@@ -203,11 +199,6 @@ def _with_missed_modes(
         if estimate.values[goal.wanted - 1] > top * (1 - max(goal.tolerance, 1e-6) / 2):
             break
     return estimate
-
-
-def _typical_value(L: Laplacian) -> float:
-    """The eigenvalue of a vector that sits on one ordinary vertex."""
-    return 1.0 if L.mass is L.degrees else float(L.degrees.sum() / L.mass.sum())
 
 
 def _resized(X: np.ndarray, columns: int, dtype: Any) -> np.ndarray:

@@ -161,8 +161,6 @@ class SpectralEstimator(BaseEstimator):
 
     def _leanings(self, X: Any) -> Iterator[Adjacency]:
         """Batches of weights on the vertices, for checked rows X."""
-        if self._graph.search is not None and sp.issparse(X) != self._sparse_input:
-            X = sp.csr_array(X) if self._sparse_input else X.toarray()
         return leanings(self._graph, X, self.n_neighbors_, self.affinity_ == PRECOMPUTED[1])
 
     @property

@@ -22,6 +22,8 @@ def leanings(graph: Graph, X: Any, k: int, distances: bool) -> Iterator[Adjacenc
     A row that the fit has seen leans on its own vertex alone, and one with nothing to go by leans
     on none. `distances` says that a precomputed matrix holds distances, not affinities.
     """
+    if graph.search is not None and sp.issparse(X) != sp.issparse(graph.search.points):
+        X = X.toarray() if sp.issparse(X) else sp.csr_array(X)
     n = X.shape[0]
     width = X.nnz / n if sp.issparse(X) else X.shape[1]
     size = max(1, int(_BATCH_ENTRIES / (width + k)))

@@ -1,13 +1,11 @@
 """The smallest eigenpairs of a graph of assets, signed or not, and the embedding they give."""
 
-from inspect import signature
-
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from fastspectral.eigen import eigenpairs, signs_of
+from fastspectral.eigen import eigenpairs, restart_seed, signs_of
 from fastspectral.labels import normalize_rows
 
 # Eigenvectors beyond one for each group. With none, a small tight industry uses up a vector that
@@ -17,7 +15,6 @@ _SPARE_VECTORS = 3
 _DENSE_ASSETS = 150
 # Lanczos restarts after which a solver that needs no gaps is the quicker way.
 _MOST_RESTARTS = 100
-_SEEDABLE = "rng" in signature(eigsh).parameters  # from SciPy 1.17
 
 
 def normalized_adjacency(W: sp.csr_array) -> sp.csr_array:
@@ -50,7 +47,7 @@ def _lanczos_pairs(A: sp.csr_array, count: int, seed: int) -> tuple[np.ndarray, 
     can miss copies of a repeated eigenvalue, so a second run looks for what the first left over.
     """
     rng = np.random.default_rng(seed)
-    options = {"which": "LA", "maxiter": _MOST_RESTARTS} | ({"rng": rng} if _SEEDABLE else {})
+    options = {"which": "LA", "maxiter": _MOST_RESTARTS} | restart_seed(rng)
     try:
         values, vectors = eigsh(A, count, v0=rng.normal(size=A.shape[0]), tol=1e-5, **options)
         lifts = vectors * (values + 1)  # sends each pair that was found to -1, under all others

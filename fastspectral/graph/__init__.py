@@ -8,7 +8,7 @@ from fastspectral.graph.gaussian import (
     nearest_gaps,
     refuse_underflow,
 )
-from fastspectral.graph.hierarchy import Hierarchy, Merge, contract
+from fastspectral.graph.hierarchy import Hierarchy
 from fastspectral.graph.laplacian import LAPLACIANS, Laplacian, Stencil, block_width, lanes_of
 from fastspectral.graph.local_scaling import local_scaling_graph
 from fastspectral.graph.operators import BlockedKernel, KernelOperator, LowRankKernel
@@ -25,7 +25,6 @@ __all__ = [
     "KernelOperator",
     "Laplacian",
     "LowRankKernel",
-    "Merge",
     "Stencil",
     "as_adjacency",
     "automatic_gamma",
@@ -34,7 +33,6 @@ __all__ = [
     "checked_affinity",
     "connected_components",
     "connectivity_graph",
-    "contract",
     "degrees",
     "frontier_sizes",
     "gaussian_kernel",

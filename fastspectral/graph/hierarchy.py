@@ -112,7 +112,7 @@ class Hierarchy:
             merge = _aggregate(fine, 0.0)
         if merge.size == fine.n:
             return False
-        W, leak = contract(fine.W, merge), merge.sum(fine.leak)
+        W, leak = _contracted(fine.W, merge), merge.sum(fine.leak)
         degrees = W.degrees() + leak if len(leak) else W.degrees()
         self.levels.append(Laplacian(W, degrees, leak, merge.sum(fine.mass)))
         self.merges.append(merge)
@@ -121,7 +121,7 @@ class Hierarchy:
 
 def _aggregate(L: Laplacian, loose: float) -> Merge:
     W, n = L.W, L.n
-    limit = loose * L.degrees.sum() / L.mass.sum()
+    limit = loose * L.typical_value()
     bars, parents = np.empty(n, W.weights.dtype), np.full(n, _FREE, np.int32)
     over_rows(_set_bars, n, W.row_cost, W.indptr, W.weights, L.degrees, L.mass, limit, bars)
     count = _grow_stars(*W, bars, parents, np.empty(_LARGEST_STAR + 1, np.uintp))
@@ -134,7 +134,7 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
     return Merge.of(joined, count - (-len(left) // step))
 
 
-def contract(W: Adjacency, merge: Merge) -> Adjacency:
+def _contracted(W: Adjacency, merge: Merge) -> Adjacency:
     """The graph between aggregates: weights add up, and edges inside one vanish."""
     counts = np.empty(merge.size, np.int32)
 

@@ -46,6 +46,10 @@ class Laplacian(NamedTuple):
         W, leak = self.W.among(vertices), self.leak[vertices] if len(self.leak) else self.leak
         return Laplacian(W, W.degrees() + (leak if len(leak) else 0), leak, self.mass[vertices])
 
+    def typical_value(self) -> float:
+        """The eigenvalue of a vector that sits on one ordinary vertex."""
+        return 1.0 if self.mass is self.degrees else float(self.degrees.sum() / self.mass.sum())
+
     def norm(self) -> float:
         """A bound on the eigenvalues."""
         return 2.0 if self.mass is self.degrees else 2 * float((self.degrees / self.mass).max())
