@@ -1,0 +1,38 @@
+"""Models that earlier releases pickled; see stored/make.py."""
+
+import lzma
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import adjusted_rand_score
+
+from fastspectral.estimators import storage
+
+STORED = {
+    number: pickle.loads(
+        lzma.decompress((Path(__file__).parent / f"stored/format_{number}.pickle.xz").read_bytes())
+    )
+    for number in range(1, storage.FORMAT + 1)
+}
+
+
+@pytest.mark.parametrize(("number", "name"), [(n, name) for n in STORED for name in STORED[n]])
+def test_a_stored_model_answers_as_it_did(number, name):
+    entry = STORED[number][name]
+    model = pickle.loads(entry["model"])
+    answer = model.transform if name == "embedding" else model.predict
+    assert_allclose(answer(entry["new"]), entry["answer"], atol=1e-6)
+    assert_allclose(model.affinity_matrix_ @ np.ones(len(model.embedding_)), entry["row_sums"])
+    if name != "embedding":
+        halves = model.recut(2)
+        assert set(halves) == {0, 1}
+        assert adjusted_rand_score(model.labels_, halves) > 0.4
+        assert [len(rows) for rows in model.exemplars(2)] == [2, 2, 2]
+
+
+def test_every_record_of_the_current_format_is_stored():
+    saved = b"".join(entry["model"] for entry in STORED[storage.FORMAT].values())
+    assert [tag for tag in storage._RECORDS if tag.encode() not in saved] == []
