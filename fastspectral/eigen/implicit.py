@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from fastspectral._threads import over_rows
-from fastspectral.eigen.lobpcg import Estimate, Goal, lobpcg, noise
-from fastspectral.eigen.multilevel import Multigrid, coarsest_inverse, multilevel_pairs
+from fastspectral.eigen.lobpcg import Estimate, Goal, lobpcg
+from fastspectral.eigen.multigrid import Multigrid, coarsest_inverse
+from fastspectral.eigen.multilevel import multilevel_pairs
+from fastspectral.eigen.subspace import Subspace, noise
 from fastspectral.graph import Hierarchy, Laplacian, LowRankKernel, block_width
 
 
@@ -88,4 +90,4 @@ def implicit_pairs(
         likeness = abs(L.mass @ X) / np.linalg.norm(np.sqrt(L.mass)[:, None] * X, axis=0)
         X[:, likeness.argmax()] = X[:, 0]
         X[:, :1] = nulls
-    return lobpcg(system, X, nulls.shape[1], goal, rng)
+    return lobpcg(Subspace(system, X, nulls.shape[1], goal.norm, rng), goal)

@@ -62,6 +62,7 @@ class Hierarchy:
         self.levels = [finest]
         self._connected = connected or not isinstance(finest.W, Adjacency)
         self.merges: list[Merge] = []
+        self.spectra: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # of small levels, once solved
         self._stencils: dict[tuple[int, Any], Stencil] = {}
 
     def depth_for(self, size: int, fewest: int = 0) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastspectral._jit import kernel
+from fastspectral._jit import inline, kernel
 from fastspectral._simd import Width, load, prefetch, splat, store, width
 from fastspectral._threads import over_rows
 from fastspectral.graph.adjacency import PAD, Adjacency
@@ -14,6 +14,8 @@ from fastspectral.graph.adjacency import PAD, Adjacency
 LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
 # Rows by which x is fetched early. A row is first wanted as a neighbour, out of any order.
 _AHEAD = np.uintp(2048)
+# Columns up to which a row is one vector. Its length is then a constant, which saves a quarter.
+_WIDEST_VECTOR = 32
 _ONE, _TWO, _THREE = np.arange(1, 4, dtype=np.uintp)  # a signed index would cost a check
 
 
@@ -57,8 +59,7 @@ class Laplacian(NamedTuple):
 
 def block_width(columns: int) -> int:
     """The narrowest block that the kernels take and that holds `columns` vectors."""
-    step = 4 if columns <= 8 else 8 if columns <= 24 else 16
-    return -(-columns // step) * step
+    return max(4, 1 << (columns - 1).bit_length()) if columns <= 16 else -(-columns // 16) * 16
 
 
 def lanes_of(block: np.ndarray) -> Width:
@@ -104,13 +105,13 @@ class Stencil:
         scaled: bool = True,
     ) -> None:
         """out = keep·x + carry·out + stride·D⁻¹(rhs + Mx·values - Lx), less D⁻¹ unless `scaled`."""
-        none = self._none
+        none, wide = self._none, out.shape[1] > _WIDEST_VECTOR
         over_rows(
             _step, self._n, self._cost * (1 + out.shape[1] / 16), *self.W, self.leak,
             self.mass, self.gains[: self._n * scaled], none if x is None else x,
             none if rhs is None else rhs,
             none if values is None else values[None].astype(out.dtype),
-            keep, carry, stride, out, lanes_of(out),
+            keep, carry, stride, out, lanes_of(out) if wide else width(out.shape[1]), wide or None,
         )  # fmt: skip
 
     def smooth(
@@ -119,10 +120,12 @@ class Stencil:
         spare: np.ndarray,
         steps: int,
         rhs: np.ndarray | None = None,
+        values: np.ndarray | None = None,
         from_zero: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Chebyshev steps of the fourth kind (Lottes, 2023), which need no lower spectral bound.
 
+        They solve (L - M·values)x = rhs, or without `rhs` damp what is rough in x.
         The two blocks take turns; the one that holds the result is returned first.
         """
         if self.W.is_dense:  # nearly all its eigenvalues are close to 1, where a plain step is best
@@ -135,9 +138,23 @@ class Stencil:
             stride = (8 * step + 4) / (2 * step + 3) / 2
             carry = 0.0 if from_zero and step == 1 else -momentum
             source = None if from_zero and step == 0 else x
-            self.step(source, spare, rhs, keep=1 + momentum, carry=carry, stride=stride)
+            self.step(source, spare, rhs, values, keep=1 + momentum, carry=carry, stride=stride)
             x, spare = spare, x
         return x, spare
+
+
+@inline
+def _pull(
+    indices: np.ndarray,
+    weights: np.ndarray,
+    entry: np.uintp,
+    x: np.ndarray,
+    pitch: np.uintp,
+    column: np.uintp,
+    own: Any,
+    lanes: Width,
+) -> Any:
+    return (load(x, 0, np.uintp(indices[entry]) * pitch + column, lanes) - own) * weights[entry]
 
 
 @kernel
@@ -158,34 +175,36 @@ def _step(
     stride: float,
     out: np.ndarray,
     lanes: Width,
+    wide: bool | None,
 ) -> None:
     """Lx is summed as Σ w(xᵢ - xⱼ): in Dx - Wx, cancellation would lose the small eigenvalues."""
-    zero = splat(0, out, lanes)
+    zero, vector = splat(0, out, lanes), np.uintp(len(lanes))
+    pitch = vector if wide is None else np.uintp(out.shape[1])
     for row in range(np.uintp(start), np.uintp(stop)):
         first, end = np.uintp(indptr[row]), np.uintp(indptr[row + _ONE])
-        for column in range(0, out.shape[1], len(lanes)):
+        for column in range(np.uintp(0), pitch, vector):
             own = total = zero
+            at = row * pitch + column
             if len(x):
-                prefetch(x, row + _AHEAD, column)
-                own = load(x, row, column, lanes)
+                prefetch(x, 0, at + _AHEAD * pitch)
+                own = load(x, 0, at, lanes)
                 entry, other = first, zero
                 while entry < end:
-                    second, third, fourth = entry + _ONE, entry + _TWO, entry + _THREE
-                    total += (load(x, indices[entry], column, lanes) - own) * weights[entry]
-                    other += (load(x, indices[second], column, lanes) - own) * weights[second]
-                    total += (load(x, indices[third], column, lanes) - own) * weights[third]
-                    other += (load(x, indices[fourth], column, lanes) - own) * weights[fourth]
+                    total += _pull(indices, weights, entry, x, pitch, column, own, lanes)
+                    other += _pull(indices, weights, entry + _ONE, x, pitch, column, own, lanes)
+                    total += _pull(indices, weights, entry + _TWO, x, pitch, column, own, lanes)
+                    other += _pull(indices, weights, entry + _THREE, x, pitch, column, own, lanes)
                     entry += np.uintp(PAD)
                 total += other
             if len(leak):
                 total -= own * leak[row]
             if len(rhs):
-                total += load(rhs, row, column, lanes)
+                total += load(rhs, 0, at, lanes)
             if len(values):
                 total += own * load(values, 0, column, lanes) * mass[row]
             if len(gains):
                 total = total * gains[row]
             total = own * keep + total * stride
             if carry:
-                total += load(out, row, column, lanes) * carry
-            store(out, row, column, total)
+                total += load(out, 0, at, lanes) * carry
+            store(out, 0, at, total)

@@ -1,0 +1,178 @@
+"""The state of block LOBPCG (Knyazev, 2001) for Lu = λMu, which holds five blocks and no more."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from fastspectral._arrays import aligned
+from fastspectral.eigen.blocks import combine, copy_columns, inner_products
+from fastspectral.eigen.ritz import bordered, rayleigh_ritz
+
+# Products among the old blocks are updated, not measured, so rounding builds up between restarts.
+_RESTART = 12
+# A step between nearly equal vectors magnifies it. From this relative error, one restarts at once.
+_CANCELLATION = 5e-5
+_REPAIRS = 4
+
+
+class System(Protocol):
+    """What the iteration needs of a problem. Every block is row-major, of `mass`'s dtype."""
+
+    mass: np.ndarray
+    is_costly: bool
+
+    def apply(self, x: np.ndarray, out: np.ndarray) -> None:
+        """out = Lx"""
+
+    def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
+        """out = Mx·values - Lx. A costly system may be given Lx as `image`."""
+
+    def precondition(
+        self, residual: np.ndarray, values: np.ndarray, out: np.ndarray, spare: np.ndarray
+    ) -> None:
+        """out ≈ L⁻¹·residual, for vectors with those `values`."""
+
+
+class Subspace:
+    """Ritz vectors that improve step by step. The block that they start from is overwritten.
+
+    Its first `nulls` columns are exact and stay so. `focus` locks the leading vectors, so that the
+    rest go on in narrower blocks; `values` lists the locked ones first.
+    """
+
+    def __init__(
+        self, system: System, block: np.ndarray, nulls: int, norm: float, rng: np.random.Generator
+    ) -> None:
+        self._system, self.nulls, self._norm, self._rng = system, nulls, norm, rng
+        self.eps, self.width = float(np.finfo(block.dtype).eps), block.shape[1]
+        self.mass, self.lock = system.mass, 0
+        self._whole: np.ndarray | None = None  # under a focus, the block that it was taken from
+        self._free: list[np.ndarray] = []
+        self._basis, self._grams = [block], np.empty((2, 0, 0))
+        # Unless they are None, the vectors are these sums of the locked ones and the basis.
+        self._weights: np.ndarray | None = None
+        self._image: np.ndarray | None = None
+        self._residual: np.ndarray | None = None
+        self.measure()
+
+    @property
+    def can_focus(self) -> bool:
+        return self._whole is None and self.has_full_rank
+
+    def residual(self) -> np.ndarray:
+        """Mxλ - Lx for each vector that is not locked."""
+        if self._residual is None:
+            image = None
+            if self._image is not None and self._weights is not None:
+                combine([self._image], self._weights, image := self._take())
+            self._form(direction=len(self._basis) > 1)
+            self._residual = self._take()
+            self._system.residual(self._basis[0], self.values[self.lock :], self._residual, image)
+            self._free += [] if image is None else [image]
+        return self._residual
+
+    def step(self, top: float) -> None:
+        """`top` is the largest value that is wanted; no vector is steered above it."""
+        R, W, spare = self.residual(), self._take(), self._take()
+        self._system.precondition(R, self.values[self.lock :].clip(max=top), W, spare)
+        self._basis.append(W)
+        weights = self._solve(image=R)
+        self._free += [R, spare]
+        self._residual, self._age = None, self._age + 1
+        shift = max(self.values.max(), self.eps**2 * self._norm)
+        energies = (self._grams[0].diagonal() / shift + self._grams[1].diagonal()) @ weights**2
+        if self._age == _RESTART or self.eps * energies.max() > _CANCELLATION:
+            self._form(direction=False)
+            self.measure()
+
+    def focus(self, lock: int, kept: int, scouts: int = 0) -> None:
+        """Lock the first `lock` vectors, and go on with the `kept` next and some random ones."""
+        self._whole = whole = self.finish()
+        self._basis, self.lock = [X := self._take(kept + scouts)], lock
+        self.values = self.values[: lock + kept]
+        copy_columns(whole, np.arange(lock, lock + kept), X, np.arange(kept))
+        if scouts:
+            fresh = noise(self.mass, scouts, self._rng)
+            copy_columns(fresh, np.arange(scouts), X, np.arange(kept, kept + scouts))
+            self.measure()
+
+    def finish(self) -> np.ndarray:
+        """End any focus, and return the vectors in the order of `values`, which then ascend."""
+        self._form(direction=False)
+        self._residual = None
+        if (whole := self._whole) is not None:
+            order = np.argsort(self.values[self.nulls :], kind="stable") + self.nulls
+            order = np.r_[: self.nulls, order][: self.width]
+            places = np.flatnonzero((order < self.lock) & (order != np.arange(len(order))))
+            whole[:, places] = whole[:, order[places]]  # a mode that showed late has passed these
+            places = np.flatnonzero(order >= self.lock)
+            copy_columns(self._basis[0], order[places] - self.lock, whole, places)
+            self._free += self._basis
+            self.values, self._basis, self._whole, self.lock = self.values[order], [whole], None, 0
+            self._grams = self._grams[:, order][:, :, order]
+        return self._basis[0]
+
+    def _take(self, columns: int = 0) -> np.ndarray:
+        """A block in memory that was used before, if possible: fresh pages cost as much as a pass."""
+        shape = len(self.mass), columns or self._basis[0].shape[1]
+        size = shape[0] * shape[1]
+        for position, old in enumerate(self._free):
+            if old.size >= size:
+                flat = self._free.pop(position).reshape(-1)
+                self._free += [flat[size:]] if flat.size > size else []
+                return flat[:size].reshape(shape)
+        return aligned(shape, self.mass.dtype)
+
+    def _blocks(self) -> list[np.ndarray]:
+        return [self._whole, *self._basis] if self._whole is not None and self.lock else self._basis
+
+    def _form(self, direction: bool) -> None:
+        """Make the vectors the first block of the basis, and their last move the second."""
+        self._free += [] if self._image is None else [self._image]
+        weights, self._weights, self._image = self._weights, None, None
+        if weights is None:
+            size = len(self.values) + direction * (len(self.values) - self.lock)
+            self._free += self._basis[1 + direction :]
+            self._basis, self._grams = self._basis[: 1 + direction], self._grams[:, :size, :size]
+            return
+        own, formed = weights[:, self.lock :], [self._take() for _ in range(1 + direction)]
+        combine(self._blocks(), own, *formed, locked=self.lock)
+        self._free, self._basis = self._free + self._basis, formed
+        if direction:
+            weights = np.hstack([weights, own])
+            weights[: len(self.values), len(self.values) :] = 0
+        self._grams = weights.T @ self._grams @ weights
+
+    def _solve(self, image: np.ndarray) -> np.ndarray:
+        """The Ritz problem once the last block has joined; `image` is left with L times that."""
+        newest, lock = self._basis[-1], self.lock
+        self._system.apply(newest, image)
+        products = inner_products(self._blocks(), newest, image, self.mass, lock)
+        self._grams = bordered(self._grams, products)
+        self.values, self._weights = rayleigh_ritz(
+            self._grams, lock + newest.shape[1], lock or self.nulls, self.eps, self._norm
+        )
+        self.has_full_rank = bool(self._weights.any(axis=0).all())
+        return self._weights
+
+    def measure(self) -> None:
+        """Start from the first block's own products. Noise makes up for any rank that it lacks."""
+        X, image, self._age = self._basis[0], self._take(), 0
+        for attempt in range(_REPAIRS, -1, -1):
+            self._grams = self._grams[:, : self.lock, : self.lock]
+            weights = self._solve(image)[self.lock :, self.lock :]
+            if self.has_full_rank or not attempt:
+                break
+            missing = ~weights.any(axis=0)
+            X[:] = X @ weights
+            X[:, missing] = noise(self.mass, int(missing.sum()), self._rng)
+        if self._system.is_costly and not self.lock:  # rotating LX then beats computing it again
+            self._image = image
+        else:
+            self._free.append(image)
+
+
+def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
+    """Random vectors of about unit length, which light and heavy vertices share alike."""
+    scales = np.sqrt(12 / len(mass) / np.maximum(mass, np.finfo(mass.dtype).tiny))[:, None]
+    return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
