@@ -4,9 +4,9 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
@@ -26,7 +26,7 @@ _LONGEST_TASK = 5e7
 # Enough tasks to balance 16 cores, and few enough that the interpreter lock stays cold.
 _TASKS = 32
 
-_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+_pool: ContextVar["_Pool | None"] = ContextVar("pool", default=None)
 _controller = cache(ThreadpoolController)
 
 
@@ -54,28 +54,48 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_serial_blas.cache_clear)
 
 
-def thread_count(n_jobs: int | None) -> int:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}.")
-    if n_jobs is not None and n_jobs > 0:
-        return int(n_jobs)
-    cores = joblib.cpu_count()
-    if n_jobs is not None:
-        return max(1, cores + 1 + n_jobs)
-    # joblib and Dask give each worker process its share of the cores through this variable.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(share)) if share.isdigit() and int(share) > 0 else cores
+class _Pool:
+    """Helpers for the calling thread. A small job never pays for counting or starting them."""
+
+    def __init__(self, n_jobs: int | None) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}.")
+        self._n_jobs = n_jobs
+
+    @cached_property
+    def threads(self) -> int:
+        if self._n_jobs is not None and self._n_jobs > 0:
+            return int(self._n_jobs)
+        cores = joblib.cpu_count()
+        if self._n_jobs is not None:
+            return max(1, cores + 1 + self._n_jobs)
+        # joblib and Dask give each worker process its share of the cores through this variable.
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        return min(cores, int(share)) if share.isdigit() and int(share) > 0 else cores
+
+    @cached_property
+    def executor(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads - 1, "fastspectral")
+
+    def close(self) -> None:
+        if "executor" in vars(self):
+            self.executor.shutdown()
+
+
+_ALONE = _Pool(1)
 
 
 @contextmanager
-def threads(n_jobs: int | None = None) -> Iterator[None]:
-    """Let `each` and `over_rows` use `n_jobs` threads. A nested call keeps the outer pool."""
+def threads(n_jobs: int | None = None, blas: bool = True) -> Iterator[None]:
+    """Let `each` and `over_rows` use `n_jobs` threads. A nested call keeps the outer pool.
+
+    A caller that does no linear algebra can say `blas=False`, and skip limiting it.
+    """
     if _pool.get() is not None:
         yield
         return
-    helpers = thread_count(n_jobs) - 1
-    with _serial_blas(), ThreadPoolExecutor(max(helpers, 1), "fastspectral") as executor:
-        token = _pool.set((executor, helpers))
+    with _serial_blas() if blas else nullcontext(), closing(_Pool(n_jobs)) as pool:
+        token = _pool.set(pool)
         try:
             yield
         finally:
@@ -83,8 +103,7 @@ def threads(n_jobs: int | None = None) -> Iterator[None]:
 
 
 def available() -> int:
-    pool = _pool.get()
-    return 1 if pool is None else pool[1] + 1
+    return (_pool.get() or _ALONE).threads
 
 
 def each(
@@ -106,8 +125,8 @@ def each(
             for _ in waiting:  # after an error or Ctrl-C, leave the others nothing to start
                 pass
 
-    futures = [pool[0].submit(work) for _ in range(min(pool[1], len(items) - 1))]
-    token = _pool.set((pool[0], 0))  # the pool is busy, so nested loops run in place
+    futures = [pool.executor.submit(work) for _ in range(min(pool.threads, len(items)) - 1)]
+    token = _pool.set(_ALONE)  # the pool is busy, so nested loops run in place
     try:
         work()
     finally:

@@ -55,10 +55,12 @@ def features(X: Any, name: str = "X") -> tuple[Any, float]:
     """X as a C-ordered array or canonical `csr_array` of floats, and its largest absolute value.
 
     float32 stays, and so does the memory: types that float32 holds exactly become float32.
+    The result may share its memory with X, so it must not be written to.
     """
     if np.ma.is_masked(X):
         X = X.astype(np.float64).filled(np.nan)
-    if type(X) is not np.ndarray or X.ndim != 2 or X.dtype.kind != "f" or not X.size:
+    usual = type(X) in (np.ndarray, sp.csr_array, sp.csr_matrix) and X.dtype.kind == "f"
+    if not (usual and X.ndim == 2 and min(X.shape)):
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
     if X.dtype == object:
         X = X.astype(np.float64)  # None becomes NaN
@@ -68,20 +70,30 @@ def features(X: Any, name: str = "X") -> tuple[Any, float]:
         raise ValueError(f"{name} must hold numbers, but its type is {X.dtype}.")
     dtype = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
     if sp.issparse(X):
-        X = sp.csr_array(X, dtype=dtype, copy=True)
-        X.sum_duplicates()
+        X = _canonical(X, dtype)
         values = X.data
     else:
         X = for_kernels(np.ascontiguousarray(X, dtype=dtype))
         values = X.reshape(-1)
     ranges = over_rows(lambda a, b: (-values[a:b].min(), values[a:b].max()), len(values), 0.2)
-    largest = float(np.max(ranges, initial=0))
+    largest = float(np.array(ranges).max(initial=0))
     if not np.isfinite(largest):
         entry = int(np.argmin(np.isfinite(values)))
         row = X.indptr.searchsorted(entry, "right") - 1 if sp.issparse(X) else entry // X.shape[1]
         cause = "NaN" if np.isnan(values[entry]) else "infinity"
         raise ValueError(f"Input {name} contains {cause}, first in row {row}. Drop or impute it.")
     return X, largest
+
+
+def _canonical(X: Any, dtype: Any) -> sp.csr_array:
+    X = sp.csr_array(X, dtype=dtype)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    X.data, X.indices, X.indptr = (
+        for_kernels(np.ascontiguousarray(part)) for part in (X.data, X.indices, X.indptr)
+    )
+    return X
 
 
 def dense_features(X: Any, name: str = "X") -> tuple[np.ndarray, float]:

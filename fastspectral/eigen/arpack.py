@@ -9,7 +9,7 @@ import scipy.linalg
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
 
 from fastspectral import _validation as check
-from fastspectral.eigen.dense import dense_symmetric_form, from_symmetric, symmetric_form
+from fastspectral.eigen.dense import dense_symmetric_form, from_symmetric
 from fastspectral.eigen.lobpcg import Estimate, Goal
 from fastspectral.graph import Adjacency, Laplacian, frontier_sizes
 
@@ -29,9 +29,8 @@ def restart_seed(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def _dense_work(n: int) -> float:
-    return (
-        n**3 / 60 if n <= 10_000 else np.inf
-    )  # a dense factor runs 20 times as fast per operation
+    """A dense factor runs 20 times as fast per operation."""
+    return n**3 / 60 if n <= 10_000 else np.inf
 
 
 def factor_work(L: Laplacian, components: np.ndarray, budget: float) -> float:
@@ -56,13 +55,13 @@ def _shifted_solver(L: Laplacian, shift: float, work: float) -> Operator:
         trsv = scipy.linalg.blas.dtrsv
         return lambda v: trsv(factor, trsv(factor, v, lower=1), lower=1, trans=1)
     options = {"permc_spec": "MMD_AT_PLUS_A", "options": {"SymmetricMode": True}}
-    return splu(symmetric_form(L, shift).T, diag_pivot_thresh=0, **options).solve
+    return splu(L.matrix(symmetric=True, shift=shift).T, diag_pivot_thresh=0, **options).solve
 
 
 def _flipped(L: Laplacian) -> Operator:
     """v -> (norm·I - A)v, whose largest eigenvalues are the ones wanted."""
     if isinstance(L.W, Adjacency):
-        return (-symmetric_form(L, -L.norm())).dot
+        return (-L.matrix(symmetric=True, shift=-L.norm())).dot
     scale, diagonal = L.mass**-0.5, L.norm() - L.degrees / L.mass
     return lambda v: diagonal * v + scale * (L.W @ (scale * v))
 

@@ -26,15 +26,6 @@ def null_vectors(L: Laplacian, components: np.ndarray, count: int) -> np.ndarray
     return table[components]
 
 
-def symmetric_form(L: Laplacian, shift: float = 0.0) -> sp.csr_array:
-    """A + shift·I, sparse."""
-    scale, (indptr, indices, weights) = L.mass**-0.5, L.W
-    scaled = -(weights * scale[indices]) * np.repeat(scale, np.diff(indptr))
-    columns = np.insert(indices, indptr[:-1], np.arange(L.n, dtype=np.int32))
-    entries = np.insert(scaled, indptr[:-1], L.degrees / L.mass + shift)
-    return Adjacency(indptr + np.arange(L.n + 1), columns, entries).to_scipy()
-
-
 def dense_symmetric_form(L: Laplacian, shift: float = 0.0) -> np.ndarray:
     check.memory(24 * L.n**2, f"a dense Laplacian of {L.n:,} vertices", "Use eigen_solver='auto'.")
     W = L.W.to_scipy().toarray() if isinstance(L.W, Adjacency) else L.W @ np.eye(L.n)

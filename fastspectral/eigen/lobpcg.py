@@ -53,7 +53,7 @@ class Estimate(NamedTuple):
 
 
 class _Descent:
-    """The falls of the sorted Ritz values. They shrink about geometrically, so the rest is known."""
+    """The falls of the sorted Ritz values, which shrink about geometrically."""
 
     def __init__(self, space: Subspace, goal: Goal, precedent: Pace | None) -> None:
         self.space, self.goal, self._precedent = space, goal, precedent
@@ -142,13 +142,15 @@ def _search(descent: _Descent, settled: int, tolerance: float) -> int:
     else:  # a spare vector that is still falling may hide a lower mode, so it is not locked
         lock, active, kept = max(descent.settled(known), goal.wanted), _SCOUTS, 0
     space.focus(lock, kept, active - kept)
+    highest = space.values[-1]
     for step in range(1, goal.steps + _MOST_SEARCH_STEPS):
         descent.step()
         if step < _FEWEST_SEARCH_STEPS:
             continue
         settled, (before, now) = descent.settled(goal.wanted), descent.history[-2:]
         scout, fall = now[lock + kept], before[lock + kept] - now[lock + kept]
-        lowest = scout / (1 + (_SEARCH_LAG / step) ** 2) - step * fall
+        reach = min(scout, 2 * (highest - scout))  # a flat spectrum leaves less room
+        lowest = scout - reach / (1 + (step / _SEARCH_LAG) ** 2) - step * fall
         cleared = lowest >= now[goal.wanted - 1] * (1 - tolerance) or step >= _MOST_SEARCH_STEPS
         if cleared and (settled == goal.wanted or descent.is_spent):
             break

@@ -45,7 +45,8 @@ class Subspace:
     ) -> None:
         self._system, self.nulls, self._norm, self._rng = system, nulls, norm, rng
         self.eps, self.width = float(np.finfo(block.dtype).eps), block.shape[1]
-        self.mass, self.lock = system.mass, 0
+        self.mass, self.lock, self._age = system.mass, 0, 0
+        self.values: np.ndarray = np.empty(0)
         self._whole: np.ndarray | None = None  # under a focus, the block that it was taken from
         self._free: list[np.ndarray] = []
         self._basis, self._grams = [block], np.empty((2, 0, 0))
@@ -113,7 +114,7 @@ class Subspace:
         return self._basis[0]
 
     def _take(self, columns: int = 0) -> np.ndarray:
-        """A block in memory that was used before, if possible: fresh pages cost as much as a pass."""
+        """A block, if possible in memory used before: fresh pages cost as much as a pass."""
         shape = len(self.mass), columns or self._basis[0].shape[1]
         size = shape[0] * shape[1]
         for position, old in enumerate(self._free):
@@ -136,7 +137,7 @@ class Subspace:
             self._basis, self._grams = self._basis[: 1 + direction], self._grams[:, :size, :size]
             return
         own, formed = weights[:, self.lock :], [self._take() for _ in range(1 + direction)]
-        combine(self._blocks(), own, *formed, locked=self.lock)
+        combine(self._blocks(), own, formed[0], formed[1] if direction else None, self.lock)
         self._free, self._basis = self._free + self._basis, formed
         if direction:
             weights = np.hstack([weights, own])

@@ -17,7 +17,7 @@ _SIZE, _SIZE_PER_VECTOR = 5000, 15
 # The same for counting the clusters of a given graph, whose merged vertices may mix them.
 _SIZE_IF_GIVEN = 30_000
 # Vertices up to which more eigenvectors cost little more than a few.
-_SOLVED_DIRECTLY = 200
+_SOLVED_DIRECTLY = 450
 # Clusters from which a survey's block is hardly wider than the finest solve's.
 _MANY_CLUSTERS = 24
 # A survey compares eigenvalues by ratio and clusters its vectors, so it needs little accuracy.

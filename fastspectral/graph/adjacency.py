@@ -49,10 +49,22 @@ class Adjacency(NamedTuple):
             np.fill_diagonal(edges, False)
             columns = np.broadcast_to(np.arange(len(W), dtype=np.int32), W.shape)
             return cls.from_rows(np.count_nonzero(edges, axis=1), columns[edges], W[edges])
-        W = sp.csr_array(W, copy=True)
-        W.data[W.indices == np.repeat(np.arange(W.shape[0], dtype=np.int32), np.diff(W.indptr))] = 0
-        W.eliminate_zeros()
-        return cls.from_rows(np.diff(W.indptr), W.indices, W.data)
+        given = cls.viewing(sp.csr_array(W))
+        indptr = row_bounds(given.off_diagonal()[0])
+        kept = cls(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], W.dtype))
+        over_rows(_copy_edges, kept.n, given.row_cost, *given, *kept)
+        return kept
+
+    @classmethod
+    def viewing(cls, W: sp.csr_array) -> "Adjacency":
+        """W's own entries, with any diagonal and zeros."""
+        return cls(W.indptr.astype(np.int64), W.indices.astype(np.int32, copy=False), W.data)
+
+    def off_diagonal(self) -> tuple[np.ndarray, np.ndarray]:
+        """The number and the sum of each row's entries that are edges."""
+        counts, sums = np.empty(self.n, np.int32), np.empty(self.n)
+        over_rows(_tally_edges, self.n, self.row_cost, *self, counts, sums)
+        return counts, sums
 
     @property
     def n(self) -> int:
@@ -144,6 +156,43 @@ def _pad(
         for entry in range(place + count, np.uintp(indptr[row + 1])):
             new_indices[entry], new_weights[entry] = row, 0
         done += count
+
+
+@kernel
+def _tally_edges(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        count, total = 0, 0.0
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            weight = weights[entry] * (indices[entry] != row)
+            count, total = count + (weight != 0), total + weight
+        counts[row], sums[row] = count, total
+
+
+@kernel
+def _copy_edges(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    new_indptr: np.ndarray,
+    new_indices: np.ndarray,
+    new_weights: np.ndarray,
+) -> None:
+    place = np.uintp(new_indptr[start])
+    for row in range(start, stop):
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            if weights[entry] != 0 and indices[entry] != row:
+                new_indices[place], new_weights[place] = indices[entry], weights[entry]
+                place += np.uintp(1)
 
 
 @kernel

@@ -44,8 +44,14 @@ def _unite(
     parents: np.ndarray,
     pending: np.ndarray,
 ) -> None:
-    """Union-find among start:stop. A row with an edge that leaves the range stays pending."""
+    """Union-find among start:stop. A row stays pending if an edge leaves the range, or if it was
+    not reached because the range was already one piece."""
+    pieces = 0
     for row in range(start, stop):
+        pieces += parents[row] == row
+    for row in range(start, stop):
+        if pieces == 1:
+            break
         if not pending[row]:
             continue
         pending[row] = False
@@ -53,6 +59,7 @@ def _unite(
         for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             if start <= indices[entry] < stop:
                 other = _root(parents, np.uintp(indices[entry]))
+                pieces -= other != root
                 root, higher = min(root, other), max(root, other)
                 parents[higher] = root
             else:

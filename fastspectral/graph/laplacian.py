@@ -5,11 +5,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from fastspectral._jit import inline, kernel
 from fastspectral._simd import Width, load, prefetch, splat, store, width
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import PAD, Adjacency
+from fastspectral.graph.adjacency import PAD, Adjacency, row_bounds
 
 LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
 # Rows by which x is fetched early. A row is first wanted as a neighbour, out of any order.
@@ -47,6 +48,15 @@ class Laplacian(NamedTuple):
         """The problem on a subgraph, whose vertices keep their mass."""
         W, leak = self.W.among(vertices), self.leak[vertices] if len(self.leak) else self.leak
         return Laplacian(W, W.degrees() + (leak if len(leak) else 0), leak, self.mass[vertices])
+
+    def matrix(self, symmetric: bool, shift: float = 0.0) -> sp.csr_array:
+        """M^-½ L M^-½ or M⁻¹L, plus shift·I, with no stored zeros. Sorted rows stay sorted."""
+        left, right = (self.mass**0.5,) * 2 if symmetric else (self.mass, np.ones(self.n))
+        diagonal = self.degrees / self.mass + shift
+        indptr = row_bounds(self.W.off_diagonal()[0] + (diagonal != 0))
+        A = Adjacency(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+        over_rows(_assemble, self.n, 2 * A.row_cost, *self.W, left, right, diagonal, *A)
+        return A.to_scipy()
 
     def typical_value(self) -> float:
         """The eigenvalue of a vector that sits on one ordinary vertex."""
@@ -141,6 +151,35 @@ class Stencil:
             self.step(source, spare, rhs, values, keep=1 + momentum, carry=carry, stride=stride)
             x, spare = spare, x
         return x, spare
+
+
+@kernel
+def _assemble(
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    diagonal: np.ndarray,
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    entries: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        place, pending = np.uintp(bounds[row]), diagonal[row] != 0
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            other = indices[entry]
+            if pending and other > row:
+                columns[place], entries[place] = row, diagonal[row]
+                place, pending = place + _ONE, False
+            if weights[entry] != 0:
+                columns[place] = other
+                entries[place] = -weights[entry] / (left[row] * right[np.uintp(other)])
+                place += _ONE
+        if pending:
+            columns[place], entries[place] = row, diagonal[row]
 
 
 @inline

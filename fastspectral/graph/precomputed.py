@@ -7,12 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from fastspectral import _validation as check
+from fastspectral._jit import kernel
+from fastspectral._threads import over_rows
 from fastspectral.graph.adjacency import Adjacency
 
 # Differences under this share of the weights themselves are rounding, and pass in silence.
 _ROUNDING = {"f": 1e-5, "d": 1e-9}
 # Leaves float64 room for sums of weights, and for the weights far under the largest.
 _LARGEST_WEIGHT = 1e260
+_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)  # multipliers that mix well
 
 
 def checked_affinity(W: Any, name: str = "the affinity matrix") -> Adjacency:
@@ -26,7 +29,9 @@ def as_adjacency(W: Any, name: str = "the affinity matrix") -> Adjacency:
         raise ValueError(f"An affinity matrix must be square, but {name} has shape {W.shape}.")
     if not sp.issparse(W):
         check.memory(32 * W.size, f"a dense graph of {n:,} vertices", "Pass a sparse matrix.")
-    graph = Adjacency.from_scipy(_symmetric(W, name))
+    graph = Adjacency.from_scipy(W)
+    if sum(over_rows(_asymmetry, n, 2 * graph.row_cost, *graph)) % 2**64:
+        graph = _symmetrized(W, name)
     lowest, highest = graph.weights.min(initial=0), graph.weights.max(initial=0)
     if min(lowest, 0) < -_ROUNDING[W.dtype.char] * 1e-3 * highest:
         raise ValueError(
@@ -45,26 +50,32 @@ def as_adjacency(W: Any, name: str = "the affinity matrix") -> Adjacency:
     return Adjacency.from_scipy(graph.to_scipy().maximum(0)) if lowest < 0 else graph
 
 
-def _symmetric(W: Any, name: str) -> Any:
+def _symmetrized(W: Any, name: str) -> Adjacency:
     """(W + Wᵀ)/2. Each entry is judged beside its own size, so tiny weights count too."""
-    if sp.issparse(W):
-        flipped = W.T.tocsr()
-        if all(
-            np.array_equal(getattr(W, a), getattr(flipped, a))
-            for a in ("indptr", "indices", "data")
-        ):
-            return W
-    else:
-        flipped = np.ascontiguousarray(W.T)
-        if np.array_equal(W, flipped):
-            return W
+    flipped = W.T.tocsr() if sp.issparse(W) else np.ascontiguousarray(W.T)
     mean = W / 2 + flipped / 2
+    graph = Adjacency.from_scipy(mean)
     excess = abs(W - flipped) - _ROUNDING[W.dtype.char] * abs(mean)
-    if excess.max() > np.finfo(W.dtype).eps * abs(Adjacency.from_scipy(mean).weights).max(
-        initial=0
-    ):
+    if excess.max() > np.finfo(W.dtype).eps * abs(graph.weights).max(initial=0):
         warnings.warn(f"Since {name} is not symmetric, (W + W.T) / 2 is used.", stacklevel=2)
-    return mean
+    return graph
+
+
+@kernel
+def _asymmetry(
+    start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray
+) -> np.uint64:
+    """A checksum of these rows, in which each entry cancels its mirror image, modulo 2⁶⁴."""
+    total = np.uint64(0)
+    for row in range(np.uint64(start), np.uint64(stop)):
+        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + np.uint64(1)])):
+            column = np.uint64(indices[entry])
+            pair = (min(row, column) << np.uint64(32) | max(row, column)) * _ODD[0]
+            bits = pair + np.float64(weights[entry]).view(np.uint64)
+            bits = (bits ^ (bits >> np.uint64(32))) * _ODD[1]
+            bits = (bits ^ (bits >> np.uint64(29))) * _ODD[0]
+            total = total + bits if row < column else total - bits
+    return total
 
 
 def warn_if_distances(W: Any) -> None:

@@ -96,11 +96,11 @@ def rbf_graph(
 
 def degrees(W: Any) -> np.ndarray:
     """The row sums of the affinity matrix W, without its diagonal."""
-    with threads():
+    with threads(blas=False):
         W = check.features(W, "W")[0]
         if W.shape[0] != W.shape[1]:
             raise ValueError(f"An affinity matrix must be square, but W has shape {W.shape}.")
-        return Adjacency.from_scipy(W).degrees()
+        return (Adjacency.viewing if sp.issparse(W) else Adjacency.from_scipy)(W).off_diagonal()[1]
 
 
 def graph_laplacian(W: Any, laplacian: str = "random_walk") -> sp.csr_array:
@@ -110,10 +110,6 @@ def graph_laplacian(W: Any, laplacian: str = "random_walk") -> sp.csr_array:
     An isolated vertex has a row of zeros in each.
     """
     check.option("laplacian", laplacian, LAPLACIANS)
-    with threads():
-        L = Laplacian.of(checked_affinity(W).astype(np.float64), laplacian)
-    matrix = sp.csr_array(sp.diags_array(L.degrees) - L.W.to_scipy())
-    rows = np.repeat(L.mass, np.diff(matrix.indptr))
-    symmetric = laplacian == "symmetric"
-    matrix.data /= np.sqrt(rows) * np.sqrt(L.mass[matrix.indices]) if symmetric else rows
-    return matrix
+    with threads(blas=False):
+        L = Laplacian.of(checked_affinity(W), laplacian)
+        return L.matrix(symmetric=laplacian == "symmetric")

@@ -94,7 +94,7 @@ def guided_labels(
     splits = each(
         lambda job: judge.groups(vectors, *job),
         list(zip(counts, rng.spawn(len(counts)), strict=True)),
-        20 * len(cutter.W.indices),
+        2 * len(cutter.W.indices),
     )
     for groups, size in zip(splits, counts, strict=True):
         labels = cutter.merged(groups, size, k, prices)

@@ -171,7 +171,7 @@ def unit_rows(U: np.ndarray, columns: int, dtype: Any) -> np.ndarray:
 
 def normalize_rows(U: Any) -> np.ndarray:
     """U with each row scaled to length one. A row of zeros stays zero."""
-    with threads():
+    with threads(blas=False):
         U = check.dense_features(U, "U")[0]
         return unit_rows(U, U.shape[1], U.dtype)
 
@@ -179,14 +179,20 @@ def normalize_rows(U: Any) -> np.ndarray:
 @kernel
 def _normalize(start: int, stop: int, U: np.ndarray, unit: np.ndarray) -> None:
     for row in range(np.uintp(start), np.uintp(stop)):
+        squares = 0.0
+        for column in range(unit.shape[1]):
+            squares += np.float64(U[row, column]) ** 2
+        if 1e-280 < squares < 1e280:
+            scale = 1 / np.sqrt(squares)
+            for column in range(unit.shape[1]):
+                unit[row, column] = U[row, column] * scale
+            continue
         largest, squares = 1e-300, 0.0  # dividing by it first keeps the squares in range
         for column in range(unit.shape[1]):
             largest = max(largest, abs(U[row, column]))
-        scale = 1 / largest
         for column in range(unit.shape[1]):
-            unit[row, column] = U[row, column] * scale
+            unit[row, column] = U[row, column] / largest
         for column in range(unit.shape[1]):
             squares += unit[row, column] ** 2
-        scale = 1 / np.sqrt(squares) if squares else 0.0
         for column in range(unit.shape[1]):
-            unit[row, column] *= scale
+            unit[row, column] *= 1 / np.sqrt(squares) if squares else 0.0
