@@ -26,7 +26,7 @@ SOLVERS = ("auto", None, "arpack", "lobpcg", "amg", "dense")
 DEFAULT_TOLERANCE = 0.01
 
 # Vertices up to which LAPACK beats everything else.
-_DENSE_SIZE = 160
+_DENSE_SIZE = 200
 # Operations in a factor up to which shift-invert is as fast as the multilevel solver: at the
 # default tolerance, and at one that takes the multilevel solver many more steps.
 _CHEAP_FACTOR, _WORTHWHILE_FACTOR = 1.3e6, 1e7

@@ -27,6 +27,8 @@ _MANY_GROUPS = 56
 _CHANCE = 0.7
 # From this share of what a random partition cuts, all cuts are alike and only balance would decide.
 _HARDLY_CUT = 0.5
+# Two clusters that share this much of their points differ only in their border.
+_MOSTLY = 0.85
 
 
 def vectors_wanted(k: int) -> int:
@@ -91,14 +93,23 @@ def guided_labels(
         np.linspace(k, count, _CANDIDATES // (1 + (k > _MANY_GROUPS)) + 1).round().astype(int)
     )[1:].tolist()
     prices = judge.prices_near(totals)
-    splits = each(
-        lambda job: judge.groups(vectors, *job),
-        list(zip(counts, rng.spawn(len(counts)), strict=True)),
-        2 * len(cutter.W.indices),
-    )
-    for groups, size in zip(splits, counts, strict=True):
+    if not counts:
+        return plain
+    *jobs, last = zip(counts, rng.spawn(len(counts)), strict=True)
+    finest = judge.groups(vectors, *last)
+    probe = cutter.merged(finest, counts[-1], k, prices)
+    if judge.score(cutter.polish(probe, k, prices)) >= lowest and _agree(probe, plain, cutter, k):
+        return plain  # the split that sees the most has led back to it
+    splits = each(lambda job: judge.groups(vectors, *job), jobs, 2 * len(cutter.W.indices))
+    for groups, size in zip([*splits, finest], counts, strict=True):
         labels = cutter.merged(groups, size, k, prices)
         totals = cutter.polish(labels, k, prices)
         if (score := judge.score(totals)) < lowest:
             best, lowest, prices = labels, score, judge.prices_near(totals)
     return best
+
+
+def _agree(first: np.ndarray, second: np.ndarray, cutter: Cutter, k: int) -> bool:
+    """Whether each cluster of either partition lies mostly in one cluster of the other."""
+    table = np.bincount(first * k + second, cutter.shares, k * k).reshape(k, k)
+    return all((table.max(axis) > _MOSTLY * table.sum(axis)).all() for axis in (0, 1))
