@@ -82,18 +82,20 @@ def arpack_pairs(
     tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
     known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.wanted - nulls.shape[1]
 
-    def lowest(count: int, found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, vectors = _largest(operator, np.hstack([known, found]), count, tolerance, rng)
+    def lowest(count: int, found: np.ndarray, slack: float = 1) -> tuple[np.ndarray, np.ndarray]:
+        deflated = np.hstack([known, found])
+        values, vectors = _largest(operator, deflated, count, tolerance * slack, rng)
         return (norm / values - shift if inverts else norm * (1 - values)).clip(0), vectors
 
     try:
         values, vectors = lowest(wanted, known[:, :0])
         # One Krylov space holds one vector of a repeated eigenvalue, so look for what it missed.
         for _ in range(wanted):
-            value, vector = lowest(1, vectors)
             last = values.argmax()
-            if value[0] >= values[last] * (1 - goal.tolerance / 10) - 1e-15 * L.norm():
+            bar = values[last] * (1 - goal.tolerance / 10) - 1e-15 * L.norm()
+            if lowest(1, vectors, 100 if bar > 100 * shift else 1)[0][0] >= bar:
                 break
+            value, vector = lowest(1, vectors)
             values[last], vectors[:, last] = value[0], vector[:, 0]
     except ArpackError:
         return None
@@ -111,10 +113,16 @@ def _largest(
     def deflate(v: np.ndarray) -> np.ndarray:
         return v - (rows @ v) @ rows
 
-    deflated = LinearOperator((n, n), lambda v: deflate(operator(deflate(v.ravel()))), dtype=float)
+    def product(v: np.ndarray) -> np.ndarray:
+        return deflate(operator(deflate(v)))
+
+    deflated = LinearOperator((n, n), product, dtype=float)
+    deflated.matvec = product  # SciPy's checks around it cost a small graph a fifth of its time
     basis = min(n - len(rows), max(2 * count + 1, count + 10))
-    return eigsh(
+    values, vectors = eigsh(
         deflated, count, which="LA", v0=deflate(rng.standard_normal(n)), ncv=basis,
         tol=max(tolerance, 1e-15), maxiter=max(20, _MOST_PRODUCTS // (basis - count)),
         **restart_seed(rng),
     )  # fmt: skip
+    # Rounding creeps back along `known`, and the next run would magnify it into a false mode.
+    return values, vectors - known @ (rows @ vectors)

@@ -30,6 +30,8 @@ _DENSE_SIZE = 200
 # Operations in a factor up to which shift-invert is as fast as the multilevel solver: at the
 # default tolerance, and at one that takes the multilevel solver many more steps.
 _CHEAP_FACTOR, _WORTHWHILE_FACTOR = 1.3e6, 1e7
+# Pairs beyond which ARPACK's own work outgrows a multilevel solve of few steps.
+_FEW_PAIRS = 9
 _MOST_STEPS = 400
 
 
@@ -64,8 +66,12 @@ def solve(
     rng: np.random.Generator,
     start: Spectrum | None = None,
     thorough: bool = True,
+    steps: int | None = None,
 ) -> Spectrum:
-    """The k smallest eigenpairs of one level; `start` may hold those of a coarser one."""
+    """The k smallest eigenpairs of one level; `start` may hold those of a coarser one.
+
+    A solve that is not `thorough` does not look for missed modes, and `steps` can cut one short.
+    """
     L, automatic = hierarchy.levels[depth], solver in ("auto", None)
     if start and automatic and start.depth == depth and start.settles(k, tolerance):
         return start._replace(values=start.values[:k])
@@ -79,9 +85,10 @@ def solve(
         return Spectrum(*pairs, depth, "dense", True)
 
     check.memory(24 * L.n * k, f"{k} eigenvectors of {L.n:,} vertices", "Ask for fewer.")
-    goal = Goal(k, tolerance, L.norm(), _MOST_STEPS, thorough=thorough)
+    goal = Goal(k, tolerance, L.norm(), steps or _MOST_STEPS, thorough)
     if automatic or solver == "arpack":
         budget = _WORTHWHILE_FACTOR if tolerance < RESIDUAL_TOLERANCE else _CHEAP_FACTOR
+        budget /= max(k / _FEW_PAIRS, 1) ** 2 if steps else 1
         work = factor_work(L, components, budget if automatic else np.inf)
         if work < budget or not automatic:
             found = interruptibly(partial(arpack_pairs, L, goal, known(), work, rng), work)

@@ -30,7 +30,7 @@ def dense_symmetric_form(L: Laplacian, shift: float = 0.0) -> np.ndarray:
     check.memory(24 * L.n**2, f"a dense Laplacian of {L.n:,} vertices", "Use eigen_solver='auto'.")
     W = L.W.to_scipy().toarray() if isinstance(L.W, Adjacency) else L.W @ np.eye(L.n)
     scale = L.mass**-0.5
-    A = W * -scale
+    A = np.multiply(W, -scale, out=W if W.dtype == np.float64 else None)
     A *= scale[:, None]
     np.fill_diagonal(A, L.degrees / L.mass + shift)
     return A

@@ -66,7 +66,9 @@ class _Plan(NamedTuple):
                 not known or top < 2 * _RIVALLED * self.hierarchy.levels[self.depth].typical_value()
             )
             steps = 12 if lasting and level <= self.depth + 2 else 2
-        return self.goal._replace(tolerance=max(self.goal.tolerance / 2, 0.005), steps=steps)
+        return self.goal._replace(
+            tolerance=max(self.goal.tolerance / 2, 0.005), steps=min(steps, self.goal.steps)
+        )
 
     def search_on(self, level: int, before: np.ndarray, values: np.ndarray) -> float:
         """The tolerance of a search for missed modes here, or 0 if a finer level could hold more.
@@ -106,7 +108,8 @@ def multilevel_pairs(
 ) -> Estimate:
     """The eigenpairs of level `depth`, from a `start` of (its depth, values, vectors) if any."""
     # Spare vectors keep a neighbour of the last wanted eigenvalue from slowing it down.
-    wanted, columns = goal.wanted, block_width(goal.wanted + 1 + goal.wanted // 12)
+    wanted = goal.wanted
+    columns = block_width(wanted + (1 + wanted // 12) * (goal.steps > 1))
     plan, bottom = _Plan.of(hierarchy, depth, goal), coarsest_inverse(hierarchy, wanted)
     if start is None:
         at = max(depth, coarsest_depth(hierarchy, columns))

@@ -16,8 +16,8 @@ from fastspectral.labels import Counts, Judge
 _SIZE, _SIZE_PER_VECTOR = 5000, 15
 # The same for counting the clusters of a given graph, whose merged vertices may mix them.
 _SIZE_IF_GIVEN = 30_000
-# Vertices up to which more eigenvectors cost little more than a few.
-_SOLVED_DIRECTLY = 450
+# Vertices up to which one solve serves both purposes best; twice as many for two clusters.
+_SOLVED_DIRECTLY = 200
 # Clusters from which a survey's block is hardly wider than the finest solve's.
 _MANY_CLUSTERS = 24
 # A survey compares eigenvalues by ratio and clusters its vectors, so it needs little accuracy.
@@ -65,7 +65,7 @@ class Surveyor:
         large = self._graph.islands.large(k)
         W = cast(Adjacency, self._graph.W)
         if (
-            (W.n <= _SOLVED_DIRECTLY or k > _MANY_CLUSTERS)
+            (W.n <= _SOLVED_DIRECTLY * (1 + (k == 2)) or k > _MANY_CLUSTERS)
             and not (W.is_dense or self._is_fine_grained(k))
             and large.all()
             and len(large) < k
@@ -127,7 +127,9 @@ class Surveyor:
         survey = self._survey(large, labelling.vectors_wanted(k))
         judge = Judge.of(survey.L, survey.volumes, survey.sizes, k, self._edge)
         count = min(len(survey.spectrum.values), labelling.vectors_wanted(k))
-        found = labelling.guided_labels(judge, survey.spectrum.vectors, count, k, n_init, self._rng)
+        found = labelling.guided_labels(
+            judge, survey.spectrum.vectors, count, k, self._graph.W.n, n_init, self._rng
+        )
         coarse = np.full(self._hierarchy.levels[survey.depth].n, -1, np.int32)
         coarse[survey.kept] = found
         cut_share = (
@@ -149,8 +151,10 @@ class Surveyor:
         fine = hierarchy.levels[0]
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
         tolerance = _TOLERANCE * self._graph.contrast
+        # Labels need only rough vectors, but a network's take many steps to find their places.
+        steps = None if size or len(L.leak) else 1
         solve_for = partial(
-            solve, solver="auto", tolerance=tolerance, rng=self._rng, thorough=False
+            solve, solver="auto", tolerance=tolerance, rng=self._rng, thorough=False, steps=steps
         )
         if large.all():
             count = min(count, L.n)

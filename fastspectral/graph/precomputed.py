@@ -70,7 +70,8 @@ def _asymmetry(
     for row in range(np.uint64(start), np.uint64(stop)):
         for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + np.uint64(1)])):
             column = np.uint64(indices[entry])
-            pair = (min(row, column) << np.uint64(32) | max(row, column)) * _ODD[0]
+            low, high = (row, column) if row < column else (column, row)
+            pair = (low << np.uint64(32) | high) * _ODD[0]
             bits = pair + np.float64(weights[entry]).view(np.uint64)
             bits = (bits ^ (bits >> np.uint64(32))) * _ODD[1]
             bits = (bits ^ (bits >> np.uint64(29))) * _ODD[0]

@@ -71,11 +71,17 @@ class Cutter(NamedTuple):
         _tally(*self.W, self.volumes, self.shares, labels, links, totals)
         return links, totals
 
-    def merged(self, labels: np.ndarray, count: int, k: int, prices: Prices) -> np.ndarray:
-        """Merge `count` groups into k, always the two whose union lowers the cost most."""
-        owners = np.arange(count, dtype=np.int32)
-        _merge(*self.tally(labels, count), k, tuple(prices), owners, np.empty(count))
-        return (np.cumsum(owners == np.arange(count), dtype=np.int32) - 1)[owners][labels]
+    def merged(
+        self, labels: np.ndarray, count: int, k: int, prices: Prices
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Merge `count` groups into k, always the two whose union lowers the cost most.
+
+        Return the new labels, and each cluster's totals.
+        """
+        (links, totals), owners = self.tally(labels, count), np.arange(count, dtype=np.int32)
+        _merge(links, totals, k, tuple(prices), owners, np.empty(count))
+        kept = owners == np.arange(count)
+        return (np.cumsum(kept, dtype=np.int32) - 1)[owners][labels], totals[kept]
 
     def merge_path(self, labels: np.ndarray, count: int, prices: Prices) -> list[np.ndarray]:
         """Merge all the way, with `tiny` divided by k: the totals of 2, 3, ... `count` groups."""

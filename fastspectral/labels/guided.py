@@ -18,8 +18,11 @@ _FLOOR = 0.01
 # The power of the imbalance k·Σshare² in the score. It decides between cuts that are within a small
 # factor of each other, as in many dimensions, and yields to a real valley.
 _BALANCE = 2
-# Candidates besides the plain one. More find slightly better cuts, at the same cost each.
-_CANDIDATES = 8
+# The fewest and the most candidates besides the plain one. More find slightly better cuts, and
+# are tried as the rest of the fit grows to outweigh them.
+_CANDIDATES, _POINTS_PER_CANDIDATE = (3, 8), 220
+# From this many points they are drawn again, so many times, until a few agree with the best.
+_MANY_POINTS, _REPEATS, _WITNESSES = 5000, 3, 3
 # Past this many groups, random seeds always miss a cluster or two, so pivots take their place.
 # Candidates are then dear, and half as many are tried.
 _MANY_GROUPS = 56
@@ -79,9 +82,18 @@ class Judge(NamedTuple):
 
 
 def guided_labels(
-    judge: Judge, vectors: np.ndarray, count: int, k: int, n_init: int, rng: np.random.Generator
+    judge: Judge,
+    vectors: np.ndarray,
+    count: int,
+    k: int,
+    points: int,
+    n_init: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """k-means on the first k of `count` vectors, unless a finer split, merged back, beats it."""
+    """k-means on the first k of `count` vectors, unless a finer split, merged back, beats it.
+
+    The judge's graph may be a coarse one, and stands for that many `points`.
+    """
     cutter = judge.cutter
     plain = judge.k_means(vectors, k, n_init, rng)
     totals = cutter.polish(plain.copy(), k, judge.prices)
@@ -89,24 +101,30 @@ def guided_labels(
         return plain
     edges = totals[:, 0].sum() / judge.edge / 2
     best, lowest = plain, judge.score(totals) / (1 + _CHANCE / np.sqrt(max(edges, 0) + 4))
-    counts = np.unique(
-        np.linspace(k, count, _CANDIDATES // (1 + (k > _MANY_GROUPS)) + 1).round().astype(int)
-    )[1:].tolist()
-    prices = judge.prices_near(totals)
-    if not counts:
-        return plain
-    *jobs, last = zip(counts, rng.spawn(len(counts)), strict=True)
-    finest = judge.groups(vectors, *last)
-    probe = cutter.merged(finest, counts[-1], k, prices)
-    if judge.score(cutter.polish(probe, k, prices)) >= lowest and _agree(probe, plain, cutter, k):
-        return plain  # the split that sees the most has led back to it
-    splits = each(lambda job: judge.groups(vectors, *job), jobs, 2 * len(cutter.W.indices))
-    for groups, size in zip([*splits, finest], counts, strict=True):
-        labels = cutter.merged(groups, size, k, prices)
-        totals = cutter.polish(labels, k, prices)
-        if (score := judge.score(totals)) < lowest:
-            best, lowest, prices = labels, score, judge.prices_near(totals)
+    prices, tried = judge.prices_near(totals), [plain]
+
+    def candidate(job: tuple[int, np.random.Generator]) -> tuple[np.ndarray, float]:
+        labels, totals = cutter.merged(judge.groups(vectors, *job), job[0], k, prices)
+        return labels, judge.score(cutter.polish(labels, k, judge.prices_near(totals)))
+
+    for counts in _rounds(k, count, points):
+        jobs = list(zip(counts, rng.spawn(len(counts)), strict=True))
+        for labels, score in each(candidate, jobs, 2 * len(cutter.W.indices)):
+            tried.append(labels)
+            if score < lowest:
+                best, lowest = labels, score
+        witnesses = sum(_agree(best, other, cutter, k) for other in tried)
+        if witnesses >= (2 if best is plain and len(tried) == 2 else _WITNESSES):
+            break
     return best
+
+
+def _rounds(k: int, count: int, points: int) -> list[list[int]]:
+    """The numbers of groups to split into. The finest comes first, as it sees the most."""
+    tries = int(np.clip(points // _POINTS_PER_CANDIDATE, *_CANDIDATES)) // (1 + (k > _MANY_GROUPS))
+    counts = sorted({round(k + (count - k) * turn / tries) for turn in range(1, tries + 1)} - {k})
+    repeats = _REPEATS if points >= _MANY_POINTS and k <= _MANY_GROUPS else 0
+    return [counts[-1:], counts[:-1], *[counts] * repeats]
 
 
 def _agree(first: np.ndarray, second: np.ndarray, cutter: Cutter, k: int) -> bool:

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 from fastspectral import eigenpairs, reference
@@ -121,6 +122,17 @@ def test_modes_that_coarsening_loses_or_reorders_are_found(k, laplacian):
     W = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(3000, 1, seed=1))
     expected = eigenpairs(W, k, laplacian=laplacian, eigen_solver="arpack", eigen_tol=1e-8)[0]
     assert_spectrum(eigenpairs(W, k, laplacian=laplacian, eigen_solver="amg")[0], expected, "auto")
+
+
+@pytest.mark.parametrize("tolerance", [0.01, 0.1])
+@pytest.mark.parametrize("k", [8, 12, 18])
+def test_arpack_invents_no_modes_in_a_flat_spectrum(k, tolerance):
+    X = make_blobs(300, 100, centers=3, cluster_std=12, random_state=3)[0]
+    W = reference.knn_graph(X, 10)
+    expected = reference.eigenpairs(W, k)[0]
+    for seed in range(10):
+        values = eigenpairs(W, k, eigen_solver="arpack", eigen_tol=tolerance, random_state=seed)[0]
+        assert_spectrum(values, expected, tolerance)
 
 
 def chain(n, closed=False):
