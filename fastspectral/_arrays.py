@@ -63,6 +63,17 @@ def inverse(permutation: np.ndarray) -> np.ndarray:
     return positions
 
 
+def tally(labels: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """`np.bincount` for labels under `count`, threaded."""
+
+    def part(start: int, stop: int) -> np.ndarray:
+        return np.bincount(
+            labels[start:stop], None if weights is None else weights[start:stop], count
+        )
+
+    return np.sum(over_rows(part, len(labels), 2), axis=0)
+
+
 def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions sorted stably by int32 key, and the bounds of each key's run among them."""
     members, bounds = np.empty(len(keys), np.int32), np.zeros(count + 2, np.int64)

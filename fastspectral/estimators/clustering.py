@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastspectral import _validation as check
-from fastspectral._arrays import take_rows
+from fastspectral._arrays import take_rows, tally
 from fastspectral._progress import Progress
 from fastspectral._threads import threads
 from fastspectral.estimators.affinity import ASIDE, NEIGHBOR_GRAPHS
@@ -265,7 +265,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         """The graph's partition, numbered by falling size."""
         graph = self._graph
         found = partition(graph, self._method, k and min(k, graph.W.n), self.max_clusters, progress)
-        sizes = np.bincount(found.labels, graph.sizes)
+        sizes = tally(found.labels, found.candidates[0], graph.sizes)
         ranks = np.argsort(-sizes.round(6), kind="stable").argsort().astype(np.int32)
         return found._replace(labels=take_rows(ranks, found.labels))
 
@@ -275,7 +275,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         aside = np.flatnonzero(self._graph.vertices == ASIDE)
         self._aside = [list(batch) for batch in self._leanings(X[aside])] if len(aside) else []
         self.labels_ = self._row_labels(found.labels, k or self.n_clusters_)
-        self.cluster_sizes_ = np.bincount(self.labels_)
+        self.cluster_sizes_ = np.trim_zeros(tally(self.labels_, k or self.n_clusters_), "b")
         self.n_clusters_ = len(self.cluster_sizes_)
         self.confidence_ = self._per_row(found.confidence)
         columns = self.n_components or self.n_clusters_

@@ -103,7 +103,7 @@ class Surveyor:
             labels[dust], confidence[dust] = np.where(anchors < 0, largest, labels[anchors]), 0
         for label, part in enumerate(outposts, k):
             labels[islands.parts == part], confidence[islands.parts == part] = label, 1
-        return labelling.fill_empty(labels, k + len(outposts), -confidence), confidence
+        return labelling.fill_empty(labels, k + len(outposts), confidence), confidence
 
     def _cut(
         self, large: np.ndarray, k: int, finest: Spectrum, n_init: int

@@ -8,7 +8,7 @@ from fastspectral._arrays import aligned, group_by
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.adjacency import Adjacency, row_bounds
 from fastspectral.graph.components import connected_components
 from fastspectral.graph.laplacian import Laplacian, Stencil, lanes_of
 
@@ -125,9 +125,18 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
     limit = loose * L.typical_value()
     bars, parents = np.empty(n, W.weights.dtype), np.full(n, _FREE, np.int32)
     over_rows(_set_bars, n, W.row_cost, W.indptr, W.weights, L.degrees, L.mass, limit, bars)
-    count = _grow_stars(*W, bars, parents, np.empty(_LARGEST_STAR + 1, np.uintp))
-    joined = np.empty_like(parents)
-    over_rows(_join_stars, n, W.row_cost, *W, bars, parents, joined)
+    roots, pending = np.zeros(n, np.int32), np.ones(n, bool)
+
+    def grow(start: int, stop: int) -> None:
+        star = np.empty(_LARGEST_STAR + 1, np.uintp)
+        _grow_stars(start, stop, *W, bars, parents, roots, pending, star)
+
+    # Threads grow the stars inside their own rows; in tree order, few rows are left over.
+    over_rows(grow, n, W.row_cost)
+    grow(0, n)
+    joined, numbers = np.empty_like(parents), row_bounds(roots)
+    over_rows(_join_stars, n, W.row_cost, *W, bars, parents, numbers, joined)
+    count = int(numbers[-1])
     left = np.flatnonzero(joined == _FREE)
     # With a leak, whole components are no null vectors, and may share an aggregate.
     step = 8 if len(L.leak) and not loose else 1
@@ -175,33 +184,40 @@ def _set_bars(
 
 @kernel
 def _grow_stars(
+    start: int,
+    stop: int,
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     bars: np.ndarray,
     parents: np.ndarray,
+    roots: np.ndarray,
+    pending: np.ndarray,
     star: np.ndarray,
-) -> int:
-    """A free vertex becomes a root, and takes its strong neighbours, if most of them are free."""
-    count = 0
-    for row in range(len(parents)):
-        if parents[row] != _FREE:
+) -> None:
+    """A free vertex becomes a root, and takes its strong neighbours, if most of them are free.
+
+    A row with an edge that leaves start:stop stays pending.
+    """
+    for row in range(np.uintp(start), np.uintp(stop)):
+        if not pending[row]:
             continue
-        free, strong = np.uintp(0), np.uintp(0)
-        for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
-            other = np.uintp(indices[entry])
-            pulls = weights[entry] >= bars[other]
-            star[free] = other
-            strong += np.uintp(pulls)
-            free += np.uintp(pulls & (parents[other] == _FREE))
-            if free == _LARGEST_STAR:
-                break
-        if free and (2 * free >= strong or free >= _LARGEST_STAR // 2):
-            parents[row] = count
+        free, strong, inside = np.uintp(0), np.uintp(0), True
+        if parents[row] == _FREE:
+            for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + np.uintp(1)])):
+                other = np.uintp(indices[entry])
+                inside = other - np.uintp(start) < np.uintp(stop - start)
+                if not inside or free == _LARGEST_STAR:
+                    break
+                pulls = weights[entry] >= bars[other]
+                star[free] = other
+                strong += np.uintp(pulls)
+                free += np.uintp(pulls & (parents[other] == _FREE))
+        pending[row] = not inside
+        if inside and free and (2 * free >= strong or free >= _LARGEST_STAR // 2):
+            parents[row], roots[row] = row, 1
             for position in range(free):
-                parents[star[position]] = count
-            count += 1
-    return count
+                parents[star[position]] = row
 
 
 @kernel
@@ -213,9 +229,10 @@ def _join_stars(
     weights: np.ndarray,
     bars: np.ndarray,
     parents: np.ndarray,
+    numbers: np.ndarray,
     joined: np.ndarray,
 ) -> None:
-    """A vertex that is still free follows its heaviest strong edge into an aggregate."""
+    """A vertex that is still free follows its heaviest strong edge; roots give way to `numbers`."""
     for row in range(start, stop):
         parent, heaviest = parents[row], bars[row]
         if parent == _FREE:
@@ -224,7 +241,7 @@ def _join_stars(
                 better = (weights[entry] >= heaviest) & (theirs != _FREE)
                 parent = theirs if better else parent
                 heaviest = weights[entry] if better else heaviest
-        joined[row] = parent
+        joined[row] = _FREE if parent == _FREE else numbers[np.uintp(parent)]
 
 
 @kernel

@@ -81,9 +81,15 @@ class Stencil:
 
     def __init__(self, L: Laplacian, dtype: Any) -> None:
         self.W: Adjacency = L.W.astype(dtype).padded()
-        self.leak, self.mass = L.leak.astype(dtype), L.mass.astype(dtype)
-        degrees = self.mass if L.mass is L.degrees else L.degrees.astype(dtype)
-        self.gains = (degrees > 0) / np.maximum(degrees, np.finfo(dtype).tiny)
+        self.leak, self.mass, self.gains = L.leak.astype(dtype), *np.empty((2, L.n), dtype)
+
+        def convert(start: int, stop: int) -> None:
+            self.mass[start:stop], degrees = L.mass[start:stop], L.degrees[start:stop].astype(dtype)
+            np.divide(
+                degrees > 0, np.maximum(degrees, np.finfo(dtype).tiny), self.gains[start:stop]
+            )
+
+        over_rows(convert, L.n, 2)
         self._loosest = 1.0 if L.mass is L.degrees else float((L.degrees / L.mass).min())
         self._n, self._cost = L.n, self.W.row_cost / 3
         self._none = np.empty((0, 0), dtype)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastspectral import _validation as check
+from fastspectral._arrays import tally
 from fastspectral._jit import kernel
 from fastspectral._threads import each, over_rows, spans, threads
 from fastspectral.labels.lloyd import PACKET, TRIALS, Packed, assign, move_centers, run_from_seeds
@@ -40,16 +41,16 @@ def lloyd(points: Packed, centers: np.ndarray, max_iter: int, tol: float) -> KMe
         move_centers(points.rows, gaps, sums.sum(axis=0), centers)
         previous, sums[:] = inertia, 0
     return KMeansResult(
-        fill_empty(labels.reshape(-1)[:n], k, gaps.reshape(-1)[:n]), centers, inertia
+        fill_empty(labels.reshape(-1)[:n], k, -gaps.reshape(-1)[:n]), centers, inertia
     )
 
 
-def fill_empty(labels: np.ndarray, k: int, misfit: np.ndarray) -> np.ndarray:
+def fill_empty(labels: np.ndarray, k: int, fit: np.ndarray) -> np.ndarray:
     """Give each unused label, in place, the worst-fitting row that another cluster can spare."""
-    sizes = np.bincount(labels, minlength=k)
+    sizes = tally(labels, k)
     if not sizes.all():
         unused = np.flatnonzero(sizes == 0).tolist()
-        for row in np.argsort(-misfit, kind="stable"):
+        for row in np.argsort(fit, kind="stable"):
             if not unused:
                 break
             if sizes[labels[row]] > 1:
@@ -72,7 +73,7 @@ def _restarts(points: Packed, draws: np.ndarray, max_iter: int, tol: float) -> K
         np.zeros((k, dimension + 1)), *(np.empty(shape, dtype) for shape in scratch),
     )  # fmt: skip
     best = inertias.argmin()
-    found = fill_empty(labels[best].reshape(-1)[:n], k, gaps[best].reshape(-1)[:n])
+    found = fill_empty(labels[best].reshape(-1)[:n], k, -gaps[best].reshape(-1)[:n])
     return KMeansResult(found, centers[best], float(inertias[best]))
 
 

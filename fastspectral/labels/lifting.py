@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from fastspectral._arrays import take_rows
+from fastspectral._arrays import take_rows, tally
 from fastspectral._threads import each
 from fastspectral.graph import Hierarchy
 from fastspectral.labels.diffusion import diffuse, read_shares
@@ -50,7 +50,7 @@ def lift(
     centers = _centers(rows, labels, k)
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
     # A cluster whose own vector is not among the first k would dissolve, so it keeps its points.
-    stayed = np.bincount(labels, settled == labels, k) / np.maximum(np.bincount(labels, None, k), 1)
+    stayed = tally(labels, k, settled == labels) / np.maximum(tally(labels, k), 1)
     settled = np.where((stayed < _LEAST_KEPT)[labels], labels, settled)
     if np.mean(settled != labels) < _MOST_MOVED:
         labels = settled
@@ -70,7 +70,7 @@ def diffused(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels and confidence on the finest level, with no cluster lost on the way."""
     labels, confidence = read_shares(diffuse(hierarchy, depth, coarse, k), k)
-    lost = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
+    lost = np.flatnonzero(tally(labels, k) == 0)
     if len(lost):  # diffusion swallowed a small cluster whole
         undiffused = coarse[hierarchy.ancestors(depth)]
         kept = np.isin(undiffused, lost)

@@ -16,7 +16,7 @@ def _nearest_rotation(matrix: np.ndarray) -> np.ndarray:
 
 def _largest_columns(scores: np.ndarray) -> np.ndarray:
     labels = scores.argmax(axis=1).astype(np.int32)
-    return fill_empty(labels, scores.shape[1], -scores[np.arange(len(labels)), labels])
+    return fill_empty(labels, scores.shape[1], scores[np.arange(len(labels)), labels])
 
 
 def pivots(U: np.ndarray) -> np.ndarray:

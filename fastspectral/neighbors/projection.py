@@ -60,8 +60,10 @@ def candidate_projections(
     center = np.median(fitting[:101], axis=0)  # a mean would follow one wild row
     widths = [] if manhattan else [width for width in _WIDTHS if width <= X.shape[1] / 2.5]
     steps = _narrowed(X[sample] - X[neighbours[:, -1]])
+    directions = _narrowed(fitting - center)  # of length one, so that no outlier takes over
+    directions /= np.sqrt(np.einsum("ij,ij->i", directions, directions))[:, None] + 1e-30
     for width in widths:
-        basis = _principal_axes(_narrowed(fitting - center), width, rng)
+        basis = _principal_axes(directions, width, rng)
         shares = ((steps @ basis) ** 2).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-30)
         if shares.mean() >= _PROMISING_SHARE:
             yield Projection(center, basis, 0.3 if shares.mean() > _FAITHFUL_SHARE else 1.2)
@@ -74,13 +76,16 @@ def _narrowed(offsets: np.ndarray) -> np.ndarray:
 
 
 def _principal_axes(centred: np.ndarray, width: int, rng: np.random.Generator) -> np.ndarray:
-    """Randomised PCA of the rows' directions, so that no outlier takes it over."""
-    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-30
+    """Randomised PCA."""
     basis = rng.standard_normal((centred.shape[1], width + 12), dtype=np.float32)
+
+    def spread(start: int, stop: int) -> np.ndarray:
+        return centred[start:stop].T @ (centred[start:stop] @ basis)
+
     for _ in range(2):
-        spanning = (centred.T @ (centred @ basis)).astype(np.float64)
+        parts = over_rows(spread, len(centred), basis.size / 200)
+        spanning = np.sum(parts, axis=0, dtype=np.float64)
         values, axes = np.linalg.eigh(spanning.T @ spanning)
-        basis = (spanning @ axes / np.sqrt(np.maximum(values, values[-1] * 1e-13 + 1e-300))).astype(
-            "f4"
-        )
+        lengths = np.sqrt(np.maximum(values, values[-1] * 1e-13 + 1e-300))
+        basis = (spanning @ (axes / lengths)).astype(np.float32)
     return np.ascontiguousarray(basis[:, -width:])
