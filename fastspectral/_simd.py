@@ -48,22 +48,27 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes)
     return builder.shuffle_vector(first, empty, zeros)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Address of array[row, column], with no wrap-around for negative indices."""
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, lanes: int = 0) -> Any:
+    """Address of array[row, column], with no wrap-around for negative indices.
+
+    A column of None says that each row is one vector of `lanes`, so its length is a constant.
+    """
     kind, row_kind, column_kind = signature.args[:3]
     array = context.make_array(kind)(context, builder, arguments[0])
     row = context.cast(builder, arguments[1], row_kind, types.intp)
+    if column_kind == types.none:
+        return builder.gep(array.data, [builder.mul(row, cgutils.intp_t(lanes))])
     column = context.cast(builder, arguments[2], column_kind, types.intp)
     return cgutils.get_item_pointer(context, builder, kind, array, [row, column])
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any, like: Any) -> Any:
-    """array[row, column : column + len(like)]"""
+    """array[row, column : column + len(like)], or the whole row if `column` is None."""
     lanes = Lanes(array.dtype, like.count)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, signature, arguments)
+        pointer = _address(context, builder, signature, arguments, lanes.count)
         vector = context.get_value_type(lanes)
         return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
 
@@ -72,10 +77,10 @@ def load(_: Any, array: Any, row: Any, column: Any, like: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
-    """array[row, column : column + len(value)] = value"""
+    """The reverse of `load`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _address(context, builder, signature, arguments)
+        pointer = _address(context, builder, signature, arguments, value.count)
         vector = arguments[3]
         builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 

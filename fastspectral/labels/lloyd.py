@@ -43,7 +43,7 @@ def _gaps(packets: np.ndarray, packet: int, centers: np.ndarray, first: int) -> 
     c2, c3 = np.uintp(min(first + 2, last)), np.uintp(min(first + 3, last))
     g0 = g1 = g2 = g3 = splat(0, packets, _LANES)
     for feature in range(dimension):
-        x = load(packets, packet * dimension + feature, 0, _LANES)
+        x = load(packets, packet * dimension + feature, None, _LANES)
         d0, d1 = x - centers[c0, feature], x - centers[c1, feature]
         d2, d3 = x - centers[c2, feature], x - centers[c3, feature]
         g0, g1, g2, g3 = g0 + d0 * d0, g1 + d1 * d1, g2 + d2 * d2, g3 + d3 * d3
@@ -72,8 +72,8 @@ def assign(
         for first in range(0, len(centers), TRIALS):
             for offset, gap in enumerate(_gaps(packets, packet, centers, first)):
                 label, best = where(gap < best, first + offset, label), where(gap < best, gap, best)
-        store(labels, packet, 0, label)
-        store(gaps, packet, 0, best)
+        store(labels, packet, None, label)
+        store(gaps, packet, None, best)
         for lane in range(min(PACKET, len(rows) - packet * PACKET)):
             row, own = np.uintp(packet * PACKET + lane), np.uintp(labels[packet, lane])
             weight = np.float64(weights[packet, lane])
@@ -128,14 +128,14 @@ def _seed_centers(
                 running += costs[TRIALS, np.uintp(row)]
             for feature in range(rows.shape[1]):
                 trials[trial, feature] = rows[row, feature]
-            store(totals, trial, 0, splat(0, totals, _LANES))
+            store(totals, trial, None, splat(0, totals, _LANES))
         for packet in range(len(weights)):
             held = load(costs, TRIALS, packet * PACKET, _LANES)
             for trial, gap in enumerate(_gaps(packets, packet, trials, 0)):
-                cost = gap * load(weights, packet, 0, _LANES)
+                cost = gap * load(weights, packet, None, _LANES)
                 cost = where(held < cost, held, cost) if center else cost
                 store(costs, trial, packet * PACKET, cost)
-                store(totals, trial, 0, load(totals, trial, 0, _LANES) + cost)
+                store(totals, trial, None, load(totals, trial, None, _LANES) + cost)
         best, total = 0, np.inf
         for trial in range(TRIALS):
             left = 0.0

@@ -75,7 +75,7 @@ def _scan(
         r7 = min(base + np.uintp(7), top)
         g0 = g1 = g2 = g3 = g4 = g5 = g6 = g7 = splat(0, lanes, _LANES)
         for feature in range(len(lanes)):
-            x = load(lanes, feature, 0, _LANES)
+            x = load(lanes, feature, None, _LANES)
             g0 = _add_gap(g0, x - points[base, feature], manhattan)
             g1 = _add_gap(g1, x - points[r1, feature], manhattan)
             g2 = _add_gap(g2, x - points[r2, feature], manhattan)
@@ -85,19 +85,19 @@ def _scan(
             g6 = _add_gap(g6, x - points[r6, feature], manhattan)
             g7 = _add_gap(g7, x - points[r7, feature], manhattan)
         # The hopeful ones are picked without a branch, which would miss a third of the time.
-        worst, own = load(best, len(best) - 1, 0, _LANES), load(lane_groups, 0, 0, _LANES)
+        worst, own = load(best, len(best) - 1, None, _LANES), load(lane_groups, 0, None, _LANES)
         for row, gaps in enumerate((g0, g1, g2, g3, g4, g5, g6, g7)):
             gap = rounded(gaps, tile)
-            store(tile, hopeful, 0, gap)
+            store(tile, hopeful, None, gap)
             tile_points[hopeful] = first + row
             hopeful += np.uintp((count_true(gap < worst) > 0) & (first + row < stop))
         if hopeful < 3 and first + 8 < stop:
             continue
         for row in range(np.intp(hopeful)):
             kin = own == groups[np.uintp(tile_points[row])]
-            store(tile, row, 0, where(kin, np.inf, load(tile, row, 0, _LANES)))
+            store(tile, row, None, where(kin, np.inf, load(tile, row, None, _LANES)))
         for row in range(3):
-            store(tile, np.intp(hopeful) + row, 0, splat(np.inf, tile, _LANES))
+            store(tile, np.intp(hopeful) + row, None, splat(np.inf, tile, _LANES))
         for row in range(0, np.intp(hopeful), 4):
             _insert_four(best, best_index, tile, tile_points, row)
         hopeful = np.uintp(0)
@@ -116,18 +116,19 @@ def _insert_four(
     best: np.ndarray, best_index: np.ndarray, tile: np.ndarray, points: np.ndarray, row: int
 ) -> None:
     """Four candidates sink through the lists together, so that each place is fetched once."""
-    a, b = load(tile, row, 0, _LANES), load(tile, row + 1, 0, _LANES)
-    c, d = load(tile, row + 2, 0, _LANES), load(tile, row + 3, 0, _LANES)
-    i, j = splat(points[row], points, _LANES), splat(points[row + 1], points, _LANES)
-    m, n = splat(points[row + 2], points, _LANES), splat(points[row + 3], points, _LANES)
+    a, b = load(tile, row, None, _LANES), load(tile, row + 1, None, _LANES)
+    c, d = load(tile, row + 2, None, _LANES), load(tile, row + 3, None, _LANES)
+    owners = points[row:]
+    i, j = splat(owners[0], points, _LANES), splat(owners[1], points, _LANES)
+    m, n = splat(owners[2], points, _LANES), splat(owners[3], points, _LANES)
     for place in range(len(best)):
-        held, index = load(best, place, 0, _LANES), load(best_index, place, 0, _LANES)
+        held, index = load(best, place, None, _LANES), load(best_index, place, None, _LANES)
         held, index, a, i = _exchange(held, index, a, i)
         held, index, b, j = _exchange(held, index, b, j)
         held, index, c, m = _exchange(held, index, c, m)
         held, index, d, n = _exchange(held, index, d, n)
-        store(best, place, 0, held)
-        store(best_index, place, 0, index)
+        store(best, place, None, held)
+        store(best_index, place, None, index)
 
 
 @inline
@@ -178,7 +179,7 @@ def visit_cells(
 def _box_gap(lanes: np.ndarray, boxes: np.ndarray, node: int, manhattan: bool | None) -> Any:
     total = splat(0, lanes, _LANES)
     for feature in range(len(lanes)):
-        x = load(lanes, feature, 0, _LANES)
+        x = load(lanes, feature, None, _LANES)
         low = splat(boxes[node, 0, feature], lanes, _LANES)
         high = splat(boxes[node, 1, feature], lanes, _LANES)
         total = _add_gap(total, x - where(x < low, low, where(high < x, high, x)), manhattan)
@@ -208,16 +209,16 @@ def walk_tree(
         for lane in range(PACKET):
             _board(queries, query_groups, np.uintp(min(first + lane, end - 1)), lane, space)
         for place in range(len(best)):
-            store(best, place, 0, splat(np.inf, best, _LANES))
-            store(best_index, place, 0, splat(-1, best_index, _LANES))
+            store(best, place, None, splat(np.inf, best, _LANES))
+            store(best_index, place, None, splat(-1, best_index, _LANES))
         pending[0], depth = len(boxes) - 1, 1
-        store(pending_gaps, 0, 0, splat(0, best, _LANES))
+        store(pending_gaps, 0, None, splat(0, best, _LANES))
         while depth:
             depth -= 1
-            worst = load(best, len(best) - 1, 0, _LANES)
-            if count_true(load(pending_gaps, depth, 0, _LANES) < worst) == 0:
+            worst = load(best, len(best) - 1, None, _LANES)
+            if count_true(load(pending_gaps, depth, None, _LANES) < worst) == 0:
                 continue
-            node = np.uintp(pending[depth])
+            node = np.uintp(pending[np.uintp(depth)])
             low, high, left, right = nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3]
             if high - low <= _SCANNED:
                 _scan(points, groups, low, high, manhattan, space)
@@ -225,9 +226,10 @@ def walk_tree(
             left_gap = rounded(_box_gap(lanes, boxes, np.uintp(left), manhattan), best)
             right_gap = rounded(_box_gap(lanes, boxes, np.uintp(right), manhattan), best)
             left_on_top = int(2 * count_true(left_gap < right_gap) >= PACKET)
-            pending[depth + left_on_top], pending[depth + 1 - left_on_top] = left, right
-            store(pending_gaps, depth + left_on_top, 0, left_gap)
-            store(pending_gaps, depth + 1 - left_on_top, 0, right_gap)
+            left_at, right_at = np.uintp(depth + left_on_top), np.uintp(depth + 1 - left_on_top)
+            pending[left_at], pending[right_at] = left, right
+            store(pending_gaps, left_at, None, left_gap)
+            store(pending_gaps, right_at, None, right_gap)
             depth += 2
         for lane in range(end - first):
             _alight(gaps, indices, np.uintp(first + lane), lane, space)
