@@ -16,16 +16,18 @@ _LIFTING, _SMOOTH = 8, 4
 # Modes inside aggregates lie above this share of a level's typical degree over mass. Without
 # normalisation, a few vertices of low degree bring them lower.
 _RIVALLED, _RIVALLED_IF_UNNORMALIZED = 0.02, 0.004
-# Vertices for each wanted mode from which a level's pace foretells that of the next.
-_RESOLVED = 60
+# Vertices for each wanted mode from which a level's pace foretells that of the next. Close modes
+# need more, or they may still trade places.
+_RESOLVED, _RESOLVED_IF_CROWDED = 60, 1500
 # A value under this many tolerances of the largest needs no more than smoothing.
 _CALM = 12
 # A row this many times longer than the mean is a hub.
 _HUB = 4
 # The block is crowded if its last eigenvalue is within this factor of the last wanted one.
 _CROWDED = 1.3
-# By how much a missed mode may undercut the last wanted value, in a space and in a network.
-_SEARCH, _SEARCH_IN_NETWORK = 0.04, 0.01
+# The tolerance of a search for missed modes. Steps on rough modes gain more than it reckons with,
+# and those in a network less.
+_SEARCH, _SEARCH_IF_ROUGH, _SEARCH_IN_NETWORK = 0.04, 0.08, 0.01
 
 
 class _Plan(NamedTuple):
@@ -61,7 +63,7 @@ class _Plan(NamedTuple):
             return self.goal
         # The last of them may take a second step, to show its pace.
         top, steps = values[: self.goal.wanted][-1], 1 + (level == self.depth + 1)
-        if not known or values[-1] < _CROWDED * top:
+        if not known or _is_crowded(values, self.goal.wanted):
             lasting = (
                 not known or top < 2 * _RIVALLED * self.hierarchy.levels[self.depth].typical_value()
             )
@@ -75,13 +77,14 @@ class _Plan(NamedTuple):
 
         Merging erases the modes inside aggregates, which matters if they could rival the wanted.
         """
-        if level == self.depth:
-            return _SEARCH_IN_NETWORK if self.network else _SEARCH
         levels, wanted = self.hierarchy.levels, self.goal.wanted
+        top = values[wanted - 1]
+        if level == self.depth:
+            rough = top > 2 * _RIVALLED * levels[level].typical_value()
+            return _SEARCH_IN_NETWORK if self.network else _SEARCH_IF_ROUGH if rough else _SEARCH
         if self.network or level > self.depth + 3:
             return 0.0
         share = _RIVALLED if levels[0].mass is levels[0].degrees else _RIVALLED_IF_UNNORMALIZED
-        top = values[wanted - 1]
         # A value that holds still from level to level may be overtaken by those that fall.
         exposed = top > 0.8 * before[:wanted][-1] and values[-1] < 2 * top
         return 0.0 if exposed or top >= share * levels[level - 1].typical_value() else _SEARCH
@@ -137,10 +140,15 @@ def multilevel_pairs(
             calm, precedent = plan.calm(before, space.values), pace
         own_goal = plan.goal_on(level, before, known)
         values, X, converged, pace = lobpcg(space, own_goal, search, calm, precedent)
-        searched, pace = searched or search > 0, pace if len(X) >= _RESOLVED * wanted else None
+        resolved = _RESOLVED_IF_CROWDED if _is_crowded(values, wanted) else _RESOLVED
+        searched, pace = searched or search > 0, pace if len(X) >= resolved * wanted else None
         del space
     steady_faint_rows(hierarchy.levels[depth], values, X[:, : len(values)], 1e-5, 2e-4)
     return Estimate(values, X, converged)
+
+
+def _is_crowded(values: np.ndarray, wanted: int) -> bool:
+    return bool(values[-1] < _CROWDED * values[wanted - 1])
 
 
 def _resized(X: np.ndarray, columns: int, dtype: Any) -> np.ndarray:

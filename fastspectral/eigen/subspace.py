@@ -175,5 +175,7 @@ class Subspace:
 
 def noise(mass: np.ndarray, columns: int, rng: np.random.Generator) -> np.ndarray:
     """Random vectors of about unit length, which light and heavy vertices share alike."""
-    scales = np.sqrt(12 / len(mass) / np.maximum(mass, np.finfo(mass.dtype).tiny))[:, None]
-    return (rng.random((len(mass), columns), dtype=np.float32) - np.float32(0.5)) * scales
+    block = rng.random((len(mass), columns), dtype=np.float32).astype(mass.dtype, copy=False)
+    block -= 0.5
+    block *= np.sqrt(12 / len(mass) / np.maximum(mass, 1e3 * np.finfo(mass.dtype).tiny))[:, None]
+    return block

@@ -69,8 +69,7 @@ def partition(
             labels, confidence = surveyor.labels(k, spectrum, method.n_init)
         else:
             labels = _classical(spectrum.vectors, graph.sizes, k, method, rng)
-            shares = labelling.diffuse(hierarchy, 0, labels, k)
-            confidence = labelling.read_shares(shares, k, labels)[1]
+            confidence = labelling.confidence_in(hierarchy, labels, k)
     return Partition(labels, confidence, candidates, spectrum)
 
 

@@ -114,9 +114,7 @@ class Surveyor:
         )
         if evident is not None:
             if dense:  # one step reaches so far that it would blur the borders, not settle them
-                return labelling.read_shares(
-                    labelling.diffuse(self._hierarchy, 0, evident, k), k, evident
-                )
+                return evident, labelling.confidence_in(self._hierarchy, evident, k)
             return labelling.diffused(self._hierarchy, 0, evident, k)
         if self._is_fine_grained(k):
             L = self._hierarchy.levels[0]

@@ -109,6 +109,12 @@ class Adjacency(NamedTuple):
         W = self.to_scipy()[vertices][:, vertices]
         return Adjacency.from_rows(np.diff(W.indptr), W.indices, W.data)
 
+    def far_span(self) -> float:
+        """How many rows apart the ends of an edge lie, in the farthest quarter of the edges."""
+        entries = np.arange(0, len(self.indices), len(self.indices) // 200 | 1)
+        spans = np.sort(abs(self.indices[entries] - self.indptr.searchsorted(entries)))
+        return float(spans[len(spans) * 3 // 4 :][:1].sum())
+
     def ordinary_weight(self) -> float:
         sample = self.weights[:: len(self.weights) // 4000 | 1]  # odd, to meet every place in a row
         return float(sample[sample > 0].mean(dtype=np.float64)) if sample.any() else 1.0

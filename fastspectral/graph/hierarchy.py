@@ -206,7 +206,7 @@ def _grow_stars(
         if parents[row] == _FREE:
             for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + np.uintp(1)])):
                 other = np.uintp(indices[entry])
-                inside = other - np.uintp(start) < np.uintp(stop - start)
+                inside = bool(other - np.uintp(start) < np.uintp(stop - start))
                 if not inside or free == _LARGEST_STAR:
                     break
                 pulls = weights[entry] >= bars[other]

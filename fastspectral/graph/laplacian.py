@@ -15,6 +15,8 @@ from fastspectral.graph.adjacency import PAD, Adjacency, row_bounds
 LAPLACIANS = ("random_walk", "symmetric", "unnormalized")
 # Rows by which x is fetched early. A row is first wanted as a neighbour, out of any order.
 _AHEAD = np.uintp(2048)
+# Where a quarter of the neighbours lie this many bytes away, each is fetched so many entries early.
+_FAR, _ENTRIES_AHEAD = 1e6, np.uintp(96)
 # Columns up to which a row is one vector. Its length is then a constant, which saves a quarter.
 _WIDEST_VECTOR = 32
 _ONE, _TWO, _THREE = np.arange(1, 4, dtype=np.uintp)  # a signed index would cost a check
@@ -92,6 +94,7 @@ class Stencil:
         over_rows(convert, L.n, 2)
         self._loosest = 1.0 if L.mass is L.degrees else float((L.degrees / L.mass).min())
         self._n, self._cost = L.n, self.W.row_cost / 3
+        self._span = self.W.far_span()
         self._none = np.empty((0, 0), dtype)
 
     def held_back(self, floor: float) -> "Stencil":
@@ -127,7 +130,8 @@ class Stencil:
             self.mass, self.gains[: self._n * scaled], none if x is None else x,
             none if rhs is None else rhs,
             none if values is None else values[None].astype(out.dtype),
-            keep, carry, stride, out, lanes_of(out) if wide else width(out.shape[1]), wide or None,
+            keep, carry, stride, self._span * out[0].nbytes > _FAR, out,
+            lanes_of(out) if wide else width(out.shape[1]), wide or None,
         )  # fmt: skip
 
     def smooth(
@@ -189,6 +193,22 @@ def _assemble(
 
 
 @inline
+def _fetch_ahead(
+    indices: np.ndarray,
+    entry: np.uintp,
+    x: np.ndarray,
+    pitch: np.uintp,
+    column: np.uintp,
+    vector: np.uintp,
+) -> None:
+    first = min(int(entry + _ENTRIES_AHEAD), len(indices) - PAD)
+    for place in range(PAD):
+        at = np.uintp(indices[np.uintp(first + place)]) * pitch + column
+        for line in range(np.uintp(0), vector, np.uintp(16)):
+            prefetch(x, 0, at + line)
+
+
+@inline
 def _pull(
     indices: np.ndarray,
     weights: np.ndarray,
@@ -218,6 +238,7 @@ def _step(
     keep: float,
     carry: float,
     stride: float,
+    scattered: bool,
     out: np.ndarray,
     lanes: Width,
     wide: bool | None,
@@ -235,6 +256,8 @@ def _step(
                 own = load(x, 0, at, lanes)
                 entry, other = first, zero
                 while entry < end:
+                    if scattered:
+                        _fetch_ahead(indices, entry, x, pitch, column, vector)
                     total += _pull(indices, weights, entry, x, pitch, column, own, lanes)
                     other += _pull(indices, weights, entry + _ONE, x, pitch, column, own, lanes)
                     total += _pull(indices, weights, entry + _TWO, x, pitch, column, own, lanes)

@@ -2,7 +2,7 @@
 
 from fastspectral.labels.count import Counts, rank_counts
 from fastspectral.labels.cut import normalized_cut
-from fastspectral.labels.diffusion import diffuse, read_shares
+from fastspectral.labels.diffusion import confidence_in
 from fastspectral.labels.evident import evident_labels
 from fastspectral.labels.guided import Judge, guided_labels, vectors_wanted
 from fastspectral.labels.islands import Islands
@@ -24,7 +24,7 @@ __all__ = [
     "KMeansResult",
     "cluster_qr",
     "cluster_rows",
-    "diffuse",
+    "confidence_in",
     "diffused",
     "discretize",
     "evident_labels",
@@ -35,7 +35,6 @@ __all__ = [
     "normalize_rows",
     "normalized_cut",
     "rank_counts",
-    "read_shares",
     "unit_rows",
     "vectors_wanted",
 ]

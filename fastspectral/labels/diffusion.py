@@ -11,15 +11,39 @@ from fastspectral.graph import Adjacency, Hierarchy, block_width
 _STEPS = 3
 # How far a step goes towards the neighbours' mean. All the way, a tree's labels would flip-flop.
 _STRIDE = 0.7
+# Shares held at once, beyond which the clusters spread 16 at a time.
+_MOST_SHARES = 20_000_000
 
 
 def diffuse(
     hierarchy: Hierarchy, depth: int, labels: np.ndarray, k: int, until: int = 0
-) -> np.ndarray:
-    """Each vertex's share in each cluster on level `until`, from labels on `depth` (-1: none)."""
-    indicators = np.eye(k + 1, block_width(k), dtype=hierarchy.precision())
-    indicators[-1] = 0
-    shares = take_rows(indicators, labels)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Spread labels (-1: none) from level `depth` up to level `until`.
+
+    Return the cluster with each vertex's largest share, and its lead over the second, from 0 to 1.
+    """
+    n = hierarchy.levels[until].n
+    leaders, leads = np.zeros(n, np.int32), np.zeros(n)
+    batch = k if n * block_width(k) <= _MOST_SHARES else 16
+    # Per vertex, the two largest shares so far and the sum of all.
+    standings = np.zeros((n if batch < k else 0, 3))
+    for first in range(0, k, batch):
+        count = min(batch, k - first)
+        indicators = np.eye(k + 1, block_width(count), -first, dtype=hierarchy.precision())
+        indicators[-1] = 0
+        shares = _spread(hierarchy, depth, take_rows(indicators, labels), until)
+        over_rows(_rank, n, 4 + count, shares, first, count, standings, leaders, leads)
+        del shares
+    return leaders, leads
+
+
+def confidence_in(hierarchy: Hierarchy, labels: np.ndarray, k: int) -> np.ndarray:
+    """By how much each vertex's own label leads after diffusion; 0 where it does not."""
+    leaders, leads = diffuse(hierarchy, 0, labels, k)
+    return leads * (leaders == labels)
+
+
+def _spread(hierarchy: Hierarchy, depth: int, shares: np.ndarray, until: int) -> np.ndarray:
     if not isinstance(W := hierarchy.levels[0].W, Adjacency):
         return ((W @ shares) / hierarchy.levels[0].degrees[:, None]).astype(shares.dtype)
     for level in range(depth, until - 1, -1):
@@ -32,27 +56,25 @@ def diffuse(
     return shares
 
 
-def read_shares(
-    shares: np.ndarray, k: int, labels: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """The labels, which are the largest shares unless given, and by how much each one leads."""
-    n = len(shares)
-    labels = np.full(n, -1, np.int32) if labels is None else labels
-    confidence = np.empty(n)
-    over_rows(_leads, n, 4 + k, shares, k, labels, confidence)
-    return labels, confidence
-
-
 @kernel
-def _leads(
-    start: int, stop: int, shares: np.ndarray, k: int, labels: np.ndarray, confidence: np.ndarray
+def _rank(
+    start: int,
+    stop: int,
+    shares: np.ndarray,
+    offset: int,
+    count: int,
+    standings: np.ndarray,
+    leaders: np.ndarray,
+    leads: np.ndarray,
 ) -> None:
     for row in range(np.uintp(start), np.uintp(stop)):
-        leader, first, second, total = 0, 0.0, 0.0, 1e-300
-        for cluster in range(k):
+        leader, first, second, total = np.intp(leaders[row]), 0.0, 0.0, 0.0
+        if len(standings):
+            first, second, total = standings[row, 0], standings[row, 1], standings[row, 2]
+        for cluster in range(count):
             share = max(shares[row, cluster], 0.0)
-            leader = cluster if share > first else leader
+            leader = np.intp(offset + cluster) if share > first else leader
             first, second, total = max(first, share), max(second, min(first, share)), total + share
-        if labels[row] < 0:
-            labels[row] = leader
-        confidence[row] = min((first - second) / total, 1.0) if labels[row] == leader else 0.0
+        if len(standings):
+            standings[row, 0], standings[row, 1], standings[row, 2] = first, second, total
+        leaders[row], leads[row] = leader, min((first - second) / (total + 1e-300), 1.0)

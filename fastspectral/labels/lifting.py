@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from fastspectral._arrays import take_rows, tally
 from fastspectral._threads import each
 from fastspectral.graph import Hierarchy
-from fastspectral.labels.diffusion import diffuse, read_shares
+from fastspectral.labels.diffusion import diffuse
 from fastspectral.labels.guided import Judge
 from fastspectral.labels.k_means import cluster_rows, lloyd, unit_rows
 from fastspectral.labels.lloyd import Packed
@@ -45,7 +45,7 @@ def lift(
         )
         scores = each(lambda rival: judge.score(judge.cutter.tally(rival[0], k)[1]), rivals)
         return rivals[int(np.argmin(scores))]
-    parents = read_shares(diffuse(hierarchy, depth, coarse, k, until=1), k)[0]
+    parents = diffuse(hierarchy, depth, coarse, k, until=1)[0]
     labels = take_rows(parents, hierarchy.merges[0].parents)
     centers = _centers(rows, labels, k)
     settled = lloyd(Packed.of(rows, sizes), centers, max_iter=2, tol=1e-2).labels
@@ -69,7 +69,7 @@ def diffused(
     hierarchy: Hierarchy, depth: int, coarse: np.ndarray, k: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels and confidence on the finest level, with no cluster lost on the way."""
-    labels, confidence = read_shares(diffuse(hierarchy, depth, coarse, k), k)
+    labels, confidence = diffuse(hierarchy, depth, coarse, k)
     lost = np.flatnonzero(tally(labels, k) == 0)
     if len(lost):  # diffusion swallowed a small cluster whole
         undiffused = coarse[hierarchy.ancestors(depth)]

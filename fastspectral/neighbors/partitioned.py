@@ -12,7 +12,7 @@ from fastspectral._threads import each
 from fastspectral.neighbors.blocked import BlockedSearch, nearest_rows
 from fastspectral.neighbors.kdtree import build_tree
 from fastspectral.neighbors.projection import Projection, candidate_projections
-from fastspectral.neighbors.scan import Lists, packet_space, rank_again, visit_cells
+from fastspectral.neighbors.scan import NO_GROUP, Lists, packet_space, rank_again, visit_cells
 
 # Smaller cells waste fewer comparisons but cost more to choose among.
 _CELL_SIZE = 256
@@ -23,6 +23,8 @@ _SAMPLE = 256
 _TARGET_RECALL = 0.93
 # A projection may lose this much recall; the choice of cells loses the rest.
 _PROJECTED_RECALL = 0.955
+# Centres near its home, for each cell that a query visits, among which it chooses.
+_CHOICES = 12
 # A task's queries share each visit to a cell, so large tasks fill the packets.
 _VISITS_PER_TASK = 200_000
 # Rows up to which an index keeps its projected points.
@@ -55,27 +57,38 @@ class PartitionedSearch(NamedTuple):
             whole = self._replace(coded=self.projection.apply(self.points))
             return whole.query(queries, k, manhattan, query_groups, groups)
         if queries is self.points:
-            return self._search(queries, self.coded, k, manhattan, query_groups, groups)
+            homes = np.repeat(
+                np.arange(len(self.centers), dtype=np.int32), np.diff(self.cell_bounds)
+            )
+            return self._search(queries, self.coded, homes, k, manhattan, query_groups, groups)
         coded = self.projection.apply(queries)
-        order = group_by(_home_cells(coded, self.centers), len(self.centers))[0]
+        homes = _home_cells(coded, self.centers)
+        order = group_by(homes, len(self.centers))[0]
         found = self._search(
-            take_rows(queries, order), take_rows(coded, order), k, manhattan,
+            take_rows(queries, order), take_rows(coded, order), homes[order], k, manhattan,
             query_groups[order], groups,
         )  # fmt: skip
         return found.placed_at(order)
 
-    def _nearest_cells(self, coded: np.ndarray, in_order: bool) -> np.ndarray:
-        """The cells to visit. Queries `in_order` lie together, so few centres are worth a look."""
-        chosen = np.arange(len(self.centers), dtype=np.int32)
-        if in_order and len(chosen) > 20 * self.probes:
-            scouts = coded[:: _CELL_SIZE // 16].copy()
-            chosen = np.unique(nearest_rows(scouts, self.centers, 2 * self.probes).indices.clip(0))
-        return chosen[nearest_rows(coded, self.centers[chosen], self.probes).indices.clip(0)]
+    def _nearest_cells(self, coded: np.ndarray, homes: np.ndarray) -> np.ndarray:
+        """The cells to visit, chosen among those near each query's home, the nearest first."""
+        centers, count = self.centers, min(_CHOICES * self.probes + 100, len(self.centers))
+        members, bounds = group_by(homes, len(centers))
+        used = np.flatnonzero(np.diff(bounds))
+        near = _center_order(centers[used], centers)[:, :count].ravel()
+        found = Lists.unfilled(len(coded), self.probes, np.float32)
+        visit_cells(
+            members, np.r_[0, bounds[used + 1]], np.arange(len(used) + 1) * count, coded,
+            np.full(len(coded), NO_GROUP, np.int32), centers[near], np.zeros(len(near), np.int32),
+            None, *found, packet_space(coded, found),
+        )  # fmt: skip
+        return near[found.indices].astype(np.int32)
 
     def _search(
         self,
         queries: np.ndarray,
         coded: np.ndarray,
+        homes: np.ndarray,
         k: int,
         manhattan: bool | None,
         query_groups: np.ndarray,
@@ -89,7 +102,7 @@ class PartitionedSearch(NamedTuple):
 
         def search(start: int) -> None:
             rows = slice(start, min(start + size, n))
-            cells = self._nearest_cells(coded[rows], queries is self.points)
+            cells = self._nearest_cells(coded[rows], homes[rows])
             short = Lists.unfilled(len(cells), kept, np.float32)
             for chosen in (cells[:, :1], cells[:, 1:]):  # home first: it rules most others out
                 visits, bounds = group_by(chosen.ravel(), len(self.centers))
@@ -132,7 +145,7 @@ def build_partitions(
         return None
     centers = _train_centers(coded, rng)
     homes = _home_cells(coded, centers)
-    ranks = ((coded[sample] @ centers.T) * -2 + (centers**2).sum(axis=1)).argsort().argsort()
+    ranks = _center_order(coded[sample], centers).argsort()
     needed = np.take_along_axis(ranks, homes[reachable], axis=1)[reachable >= 0] + 1
     probes = int(np.sort(needed)[int(_TARGET_RECALL * reachable.size)])
     if probes > len(centers) / 2 and coded.shape[1] == X.shape[1]:
@@ -144,7 +157,7 @@ def build_partitions(
     index = PartitionedSearch(points, coded, projection, centers, bounds, probes, np.nan)
     at = inverse(order)[sample]
     while True:
-        found = index._search(points[at], coded[at], k, manhattan, at, rows)
+        found = index._search(points[at], coded[at], homes[sample], k, manhattan, at, rows)
         recall = float(_as_near(found, truth).mean())
         if recall >= _TARGET_RECALL - 0.01:
             return index._replace(
@@ -178,6 +191,13 @@ def _reachable(
     found = Lists.unfilled(len(sample), k, X.dtype)
     rank_again(short.indices, X[sample], X, manhattan, *found)
     return np.where(_as_near(found, truth), found.indices, -1)
+
+
+def _center_order(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """For each of a few rows, all the centres, the nearest first."""
+    origin = np.median(centers[:: len(centers) // 9 + 1], axis=0).astype(np.float64)
+    rows, centers = coded - origin, centers - origin
+    return (np.einsum("ij,ij->i", centers, centers) - 2 * rows @ centers.T).argsort()
 
 
 def _home_cells(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:

@@ -84,7 +84,7 @@ def _principal_axes(centred: np.ndarray, width: int, rng: np.random.Generator) -
 
     for _ in range(2):
         parts = over_rows(spread, len(centred), basis.size / 200)
-        spanning = np.sum(parts, axis=0, dtype=np.float64)
+        spanning = np.array(parts).sum(axis=0, dtype=np.float64)
         values, axes = np.linalg.eigh(spanning.T @ spanning)
         lengths = np.sqrt(np.maximum(values, values[-1] * 1e-13 + 1e-300))
         basis = (spanning @ (axes / lengths)).astype(np.float32)

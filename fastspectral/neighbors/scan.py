@@ -12,7 +12,7 @@ import numpy as np
 
 from fastspectral._arrays import aligned, inverse, take_rows
 from fastspectral._jit import inline, kernel
-from fastspectral._simd import count_true, load, rounded, splat, store, where, width
+from fastspectral._simd import count_true, load, prefetch, rounded, splat, store, where, width
 
 PACKET = 16
 _LANES = width(PACKET)
@@ -247,6 +247,9 @@ def rank_again(
     """Fill unfilled lists with the best of each query's shortlist, by the true gap."""
     for query in range(len(queries)):
         x = queries[query]
+        for point in shortlist[min(query + 1, len(queries) - 1)]:
+            for feature in range(0, len(x), 64 // points.itemsize):
+                prefetch(points, point, feature)
         for point in shortlist[query]:
             if point < 0:
                 break
