@@ -1,6 +1,5 @@
 """A Laplacian in, its smallest eigenpairs out."""
 
-from fastspectral.eigen.arpack import restart_seed
 from fastspectral.eigen.choice import (
     SOLVERS,
     Spectrum,
@@ -10,12 +9,13 @@ from fastspectral.eigen.choice import (
     tolerance_of,
     warn_unless_converged,
 )
+from fastspectral.eigen.lanczos import largest_pairs
 
 __all__ = [
     "SOLVERS",
     "Spectrum",
     "eigenpairs",
-    "restart_seed",
+    "largest_pairs",
     "signs_of",
     "solve",
     "tolerance_of",

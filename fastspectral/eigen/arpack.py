@@ -1,31 +1,21 @@
 """SciPy's ARPACK: in shift-invert mode where a factor is affordable, and plain where it is not."""
 
-import inspect
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.linalg
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
+from scipy.sparse.linalg import splu
 
 from fastspectral import _validation as check
 from fastspectral.eigen.dense import dense_symmetric_form, from_symmetric
+from fastspectral.eigen.lanczos import Operator, largest_pairs
 from fastspectral.eigen.lobpcg import Estimate, Goal
 from fastspectral.graph import Adjacency, Laplacian, frontier_sizes
 
-Operator = Callable[[np.ndarray], np.ndarray]
-
 # Floating-point operations that a factor may cost: about a minute's worth.
 _MOST_FACTOR_WORK = 2e11
-_MOST_PRODUCTS = 4000
 # What ordering and bookkeeping cost a sparse factor, in operations; about as much in bytes.
 _WORK_PER_EDGE = 300
-_SEEDABLE = "rng" in inspect.signature(eigsh).parameters  # from SciPy 1.17
-
-
-def restart_seed(rng: np.random.Generator) -> dict[str, Any]:
-    """The argument that seeds `eigsh`'s restarts, where SciPy has one."""
-    return {"rng": rng} if _SEEDABLE else {}
 
 
 def _dense_work(n: int) -> float:
@@ -75,54 +65,22 @@ def arpack_pairs(
     shift = L.norm() * float(np.clip(1 / L.n**2, 1e-12, 1e-9))
     unscaled, norm = _shifted_solver(L, shift, work) if inverts else _flipped(L), L.norm()
 
-    def operator(v: np.ndarray) -> np.ndarray:  # of order one, since ARPACK has absolute floors
+    def operator(v: np.ndarray) -> np.ndarray:
         return unscaled(v) * norm if inverts else unscaled(v) / norm
+
+    def margin(value: float) -> float:
+        """How the operator's `value` moves if the Laplacian's falls by a tenth of the tolerance."""
+        fall = max(eigenvalue(value), 0) * goal.tolerance / 10 / norm + 1e-15
+        return fall * value**2 if inverts else fall
+
+    def eigenvalue(value: Any) -> Any:
+        return norm / value - shift if inverts else norm * (1 - value)
 
     # Without inversion, ARPACK's tolerance is relative to the norm, not to our tiny eigenvalues.
     tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
     known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.wanted - nulls.shape[1]
-
-    def lowest(count: int, found: np.ndarray, slack: float = 1) -> tuple[np.ndarray, np.ndarray]:
-        deflated = np.hstack([known, found])
-        values, vectors = _largest(operator, deflated, count, tolerance * slack, rng)
-        return (norm / values - shift if inverts else norm * (1 - values)).clip(0), vectors
-
-    try:
-        values, vectors = lowest(wanted, known[:, :0])
-        # One Krylov space holds one vector of a repeated eigenvalue, so look for what it missed.
-        for _ in range(wanted):
-            last = values.argmax()
-            bar = values[last] * (1 - goal.tolerance / 10) - 1e-15 * L.norm()
-            if lowest(1, vectors, 100 if bar > 100 * shift else 1)[0][0] >= bar:
-                break
-            value, vector = lowest(1, vectors)
-            values[last], vectors[:, last] = value[0], vector[:, 0]
-    except ArpackError:
+    if not (found := largest_pairs(operator, known, wanted, tolerance, margin, rng)):
         return None
-    order = np.argsort(values)
-    vectors = np.hstack([nulls, from_symmetric(L, values[order], vectors[:, order])])
-    return Estimate(np.r_[np.zeros(nulls.shape[1]), values[order]], vectors, True)
-
-
-def _largest(
-    operator: Operator, known: np.ndarray, count: int, tolerance: float, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The operator's largest eigenpairs that are orthogonal to `known`."""
-    n, rows = len(known), np.ascontiguousarray(known.T)
-
-    def deflate(v: np.ndarray) -> np.ndarray:
-        return v - (rows @ v) @ rows
-
-    def product(v: np.ndarray) -> np.ndarray:
-        return deflate(operator(deflate(v)))
-
-    deflated = LinearOperator((n, n), product, dtype=float)
-    deflated.matvec = product  # SciPy's checks around it cost a small graph a fifth of its time
-    basis = min(n - len(rows), max(2 * count + 1, count + 10))
-    values, vectors = eigsh(
-        deflated, count, which="LA", v0=deflate(rng.standard_normal(n)), ncv=basis,
-        tol=max(tolerance, 1e-15), maxiter=max(20, _MOST_PRODUCTS // (basis - count)),
-        **restart_seed(rng),
-    )  # fmt: skip
-    # Rounding creeps back along `known`, and the next run would magnify it into a false mode.
-    return values, vectors - known @ (rows @ vectors)
+    values = eigenvalue(found[0]).clip(0)
+    vectors = np.hstack([nulls, from_symmetric(L, values, found[1])])
+    return Estimate(np.r_[np.zeros(nulls.shape[1]), values], vectors, True)

@@ -17,8 +17,9 @@ _BEFORE, _AFTER = 1, 2
 # The share of the largest wanted eigenvalue under which the preconditioner stops growing.
 _HELD_BACK = 0.02
 # From this share of a level's typical value a mode is rough, and a polynomial beats a V-cycle.
-# The second share holds where the next level has over half as many edges.
-_ROUGH, _ROUGH_IF_COSTLY = 0.03, 0.01
+# The second share holds where the next level has over half as many edges. A dense graph has few
+# modes under the third, and the rest need no more than scaling.
+_ROUGH, _ROUGH_IF_COSTLY, _ROUGH_IF_DENSE = 0.03, 0.01, 0.4
 # A polynomial for the value λ has this degree over √λ. A higher one lets the lowest modes, which
 # grow fastest under it, drown the others.
 _DEGREE, _HIGHEST_DEGREE = 3.2, 24
@@ -64,7 +65,7 @@ class Multigrid:
         self._own, self._typical = self._stencils[0], hierarchy.levels[depth].typical_value()
         edges = [len(stencil.W.indices) for stencil in self._stencils[:2]]
         rough = _ROUGH_IF_COSTLY if edges[0] < 2 * sum(edges[1:]) else _ROUGH
-        self._rough = np.inf if self._own.W.is_dense else rough * self._typical
+        self._rough = (_ROUGH_IF_DENSE if self._own.W.is_dense else rough) * self._typical
         self.mass, self.apply = self._own.mass, self._own.apply
 
     def residual(self, x: np.ndarray, values: np.ndarray, out: np.ndarray, image: Any) -> None:
@@ -78,7 +79,7 @@ class Multigrid:
             self._cycle(0, residual, out, spare)
             return
         # Unlike L⁻¹, a polynomial in L - λM can pull apart eigenvalues that lie close together.
-        steps = self._degree(top)
+        steps = 1 if self._own.W.is_dense else self._degree(top)
         blocks = (spare, out) if steps % 2 else (out, spare)
         self._own.held_back(3 * top).smooth(*blocks, steps, residual, values, from_zero=True)
 

@@ -3,9 +3,8 @@
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-from fastspectral.eigen import eigenpairs, restart_seed, signs_of
+from fastspectral.eigen import eigenpairs, largest_pairs, signs_of
 from fastspectral.labels import normalize_rows
 
 # Eigenvectors beyond one for each group. With none, a small tight industry uses up a vector that
@@ -13,8 +12,6 @@ from fastspectral.labels import normalize_rows
 _SPARE_VECTORS = 3
 # Assets up to which LAPACK is no slower than an iterative solver.
 _DENSE_ASSETS = 150
-# Lanczos restarts after which a solver that needs no gaps is the quicker way.
-_MOST_RESTARTS = 100
 
 
 def normalized_adjacency(W: sp.csr_array) -> sp.csr_array:
@@ -32,30 +29,18 @@ def smallest_pairs(W: sp.csr_array, k: int, seed: int) -> tuple[np.ndarray, np.n
     """
     n = W.shape[0]
     count = min(k + _SPARE_VECTORS + 1, n)
-    A = normalized_adjacency(W)
-    found = _lanczos_pairs(A, count, seed) if n > max(_DENSE_ASSETS, 5 * count) else None
+    A, found = normalized_adjacency(W), None
+    if n > max(_DENSE_ASSETS, 5 * count):
+        # Correlation graphs have wide gaps, so plain Lanczos steps beat any factor or hierarchy.
+        lifted, rng = A + sp.eye_array(n), np.random.default_rng(seed)
+        found = largest_pairs(lifted.dot, np.empty((n, 0)), count, 1e-5, lambda _: 1e-4, rng)
     if found is None and W.data.min(initial=0) >= 0:
         return eigenpairs(W, count, laplacian="symmetric", eigen_tol=1e-3, random_state=seed)
-    values, vectors = found or scipy.linalg.eigh(A.toarray(), subset_by_index=(n - count, n - 1))
-    return (1 - values[::-1]).clip(0), (vectors * signs_of(vectors))[:, ::-1]
-
-
-def _lanczos_pairs(A: sp.csr_array, count: int, seed: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """The largest eigenpairs of A, ascending, or None if they cannot be trusted.
-
-    Correlation graphs have wide gaps, so plain Lanczos steps beat any factor or hierarchy. But they
-    can miss copies of a repeated eigenvalue, so a second run looks for what the first left over.
-    """
-    rng = np.random.default_rng(seed)
-    options = {"which": "LA", "maxiter": _MOST_RESTARTS} | restart_seed(rng)
-    try:
-        values, vectors = eigsh(A, count, v0=rng.normal(size=A.shape[0]), tol=1e-5, **options)
-        lifts = vectors * (values + 1)  # sends each pair that was found to -1, under all others
-        rest = LinearOperator(A.shape, lambda x: A @ x - lifts @ (x @ vectors), dtype=A.dtype)
-        left = eigsh(rest, 1, v0=rng.normal(size=A.shape[0]), tol=1e-2, **options)[0][0]
-    except ArpackError:
-        return None
-    return (values, vectors) if left <= values[0] + 1e-4 else None
+    if found is None:
+        values, vectors = scipy.linalg.eigh(A.toarray(), subset_by_index=(n - count, n - 1))
+        found = 1 + values[::-1], vectors[:, ::-1]
+    values, vectors = found
+    return (2 - values).clip(0), vectors * signs_of(vectors)
 
 
 def embed(values: np.ndarray, vectors: np.ndarray, k: int) -> np.ndarray:

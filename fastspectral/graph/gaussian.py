@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastspectral import _validation as check
-from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import Adjacency
-from fastspectral.graph.lowrank import low_rank_factor
+from fastspectral._threads import each, over_rows
+from fastspectral.graph.adjacency import PAD, Adjacency
+from fastspectral.graph.lowrank import kernel_block, low_rank_factor
 from fastspectral.graph.operators import BlockedKernel, KernelOperator, LowRankKernel, weigh_pairs
 from fastspectral.neighbors import Index, KDTree, RadiusSearch, Space, build_index, own_neighbors
 
@@ -20,6 +20,8 @@ _MOST_ISOLATED = 0.05
 _MOST_STORED = 2.5e8
 # Entries under which storing them costs less than looking for a low-rank factor.
 _CHEAP_TO_STORE = 1e7
+# With no exponent past this, few weights could be dropped, and matrix products give all faster.
+_FULL_EXPONENT, _FULL_ROWS = 60, 128
 _EUCLIDEAN = Space("euclidean", 1.0)
 
 
@@ -88,6 +90,22 @@ def stored_kernel(search: RadiusSearch, gamma: float, entries: float) -> Adjacen
     return Adjacency.stacked(parts)
 
 
+def _full_kernel(scaled: np.ndarray) -> Adjacency:
+    """Every weight exp(-|x - y|²). The diagonal's places serve as padding."""
+    n, length = len(scaled), -(-len(scaled) // PAD) * PAD
+    indices, weights = np.empty((n, length), np.int32), np.zeros((n, length))
+
+    def fill(first: int) -> None:
+        rows = slice(first, first + _FULL_ROWS)
+        own = np.arange(n)[rows]
+        indices[rows, :n], indices[rows, n:] = np.arange(n, dtype=np.int32), own[:, None]
+        weights[rows, :n] = kernel_block(scaled[rows], scaled)
+        weights[own, own] = 0
+
+    each(fill, range(0, n, _FULL_ROWS))
+    return Adjacency(np.arange(n + 1) * length, indices.ravel(), weights.ravel())
+
+
 def gaussian_kernel(
     tree: KDTree, nearest: np.ndarray, gamma: float, exact: bool, tolerance: float
 ) -> Adjacency | KernelOperator:
@@ -100,5 +118,8 @@ def gaussian_kernel(
         if factor is not None:
             return LowRankKernel(factor)
     if entries <= min(_MOST_STORED, check.memory_limit() / 80):
+        scaled = (tree.points - tree.points.mean(axis=0, dtype=np.float64)) * gamma**0.5
+        if 4 * np.einsum("ij,ij->i", scaled, scaled).max() <= _FULL_EXPONENT:
+            return _full_kernel(scaled)
         return stored_kernel(search, gamma, entries)
     return BlockedKernel(*search.tree[:4], search.reach, gamma, entries)

@@ -43,7 +43,8 @@ def low_rank_factor(
     return None
 
 
-def _kernel(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def kernel_block(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """exp(-|x - y|²) for each of the `rows` and each of the `columns`."""
     origin = columns.mean(axis=0)
     rows, columns = rows - origin, columns - origin
     # |x - y|² in one product, by giving each side the other's squared length to multiply by one.
@@ -91,7 +92,7 @@ def _extend(
     def fill(start: int, stop: int) -> None:
         for first in range(start, stop, 512):
             rows = slice(first, min(first + 512, stop))
-            block = _kernel(scaled[rows], scaled[pivots])
+            block = kernel_block(scaled[rows], scaled[pivots])
             for old, at_pivots in zip(panels, earlier, strict=True):
                 block -= old[rows] @ at_pivots
             for left, right in zip(cuts[:-1], cuts[1:], strict=True):  # the inverse is triangular
