@@ -28,6 +28,12 @@ def group(name: str) -> tuple[str, ...]:
     return nox.project.dependency_groups(PROJECT, name)
 
 
+def benchmark(session: nox.Session) -> None:
+    """Run the script in benchmarks/ that has the session's name."""
+    session.install("-e", ".", *group("peers"))
+    session.run("python", "-m", f"benchmarks.{session.name}", *session.posargs)
+
+
 @nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests. Arguments go to pytest."""
@@ -90,8 +96,19 @@ def newest(session: nox.Session) -> None:
 @nox.session
 def peers(session: nox.Session) -> None:
     """Print a table of fits beside scikit-learn's and other peers'. Try `-- --help`."""
-    session.install("-e", ".", *group("peers"))
-    session.run("python", "-m", "benchmarks.peers", *session.posargs)
+    benchmark(session)
+
+
+@nox.session
+def breadth(session: nox.Session) -> None:
+    """Print tables of small fits, awkward inputs and single stages beside their peers."""
+    benchmark(session)
+
+
+@nox.session
+def scale(session: nox.Session) -> None:
+    """Print time and memory for up to ten million rows, and the cost of starting up."""
+    benchmark(session)
 
 
 @nox.session

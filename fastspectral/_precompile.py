@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from fastspectral._threads import threads
 from fastspectral.eigen import eigenpairs
 from fastspectral.estimators import SpectralClustering
-from fastspectral.graph import knn_graph, rbf_graph
+from fastspectral.graph import graph_laplacian, knn_graph, rbf_graph
 from fastspectral.labels import kmeans, normalize_rows
 from fastspectral.neighbors import Space, build_partitions, own_neighbors
 
@@ -41,7 +41,10 @@ def precompile() -> None:
         SpectralClustering(2, gamma=5.0).fit(flat)
         kmeans(normalize_rows(flat), 2, n_init=1)
         W = knn_graph(flat).astype(dtype)
-        for k, tolerance in itertools.product((2, 6, 12), ("auto", 1e-4)):  # each block width
+        graph_laplacian(W)
+        for k, tolerance in itertools.product(
+            (2, 6, 12, 20, 40), ("auto", 1e-4)
+        ):  # each block width
             eigenpairs(W, k, eigen_solver="amg", eigen_tol=tolerance)
             for assign_labels in ("auto", "discretize"):
                 model = SpectralClustering(k, affinity="precomputed", eigen_tol=tolerance)

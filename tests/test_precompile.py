@@ -16,6 +16,9 @@ with event.install_recorder("numba:compile") as compilations:
         model.predict(X[:50]), model.exemplars(), fs.SpectralEmbedding().fit(X).transform(X[:50])
         fs.nearest_neighbors(X[:999], 4), fs.kmeans(X, 3), fs.degrees(model.affinity_matrix_)
         fs.SpectralClustering(2, gamma="auto").fit(X[:999])
+    for k in (17, 60):
+        fs.SpectralClustering(k, eigen_tol=1e-4 if k < 20 else "auto").fit(X[:3000])
+    fs.graph_laplacian(model.affinity_matrix_.astype("f4"))
 print({str(found.data["dispatcher"]) for _, found in compilations.buffer})
 """
 FIRST = "import fastspectral; fastspectral.precompile()"

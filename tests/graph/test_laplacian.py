@@ -51,3 +51,38 @@ def test_components_are_scipys(path, W):
     expected_count, expected = csgraph.connected_components(W > 0)
     assert count == expected_count
     assert_array_equal(parts, expected)
+
+
+@pytest.mark.parametrize("laplacian", ["random_walk", "symmetric", "unnormalized"])
+@given(graphs())
+def test_a_laplacian_is_canonical_and_stores_no_zero_diagonal(path, laplacian, W):
+    L = graph_laplacian(sp.csr_array(W), laplacian)
+    assert sp.csr_array((L.data, L.indices, L.indptr), L.shape).has_canonical_format
+    assert not np.diff(L.indptr)[degrees(W) == 0].any()
+
+
+@given(graphs())
+def test_untidy_read_only_rows_are_read_as_their_sums_and_left_alone(path, W):
+    tidy = sp.csr_array(W)
+    reversed_rows = np.repeat(tidy.indptr[1:] + tidy.indptr[:-1] - 1, np.diff(tidy.indptr))
+    order = np.repeat(reversed_rows - np.arange(tidy.nnz), 2)
+    untidy = sp.csr_array((tidy.data[order] / 2, tidy.indices[order], 2 * tidy.indptr), W.shape)
+    for matrix in (tidy, untidy):
+        parts = matrix.data, matrix.indices, matrix.indptr
+        before = [part.copy() for part in parts]
+        for part in parts:
+            part.flags.writeable = False
+        assert_allclose(graph_laplacian(matrix).toarray(), reference.graph_laplacian(W))
+        for part, old in zip(parts, before, strict=True):
+            assert_array_equal(part, old)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("change", ["cycle", "crossed"])
+def test_asymmetries_that_balance_each_other_are_noticed(path, container, change):
+    W = 1 - np.eye(4)
+    rows, columns = ([0, 1, 2], [1, 2, 0]) if change == "cycle" else ([0, 3], [1, 2])
+    W[rows, columns] = 2
+    with pytest.warns(UserWarning, match="not symmetric"):
+        L = graph_laplacian(container(W))
+    assert_allclose(L.toarray(), reference.graph_laplacian((W + W.T) / 2))
