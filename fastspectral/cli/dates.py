@@ -17,6 +17,7 @@ _DAYS = [
 ]  # fmt: skip
 _MONTHS = ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y"]
 _TIMES = [" %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_ZONE = r"(Z|UTC|[+-]\d\d(:?\d\d)?)$"
 # Whole numbers, by their count of digits: a format, or the unit and start of a running count.
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d"}
 _COUNTS = {5: ("D", "1899-12-30"), 9: ("s", "unix"), 10: ("s", "unix"), 13: ("ms", "unix")}
@@ -36,9 +37,12 @@ def read_dates(table: Table, column: int, stated: str | None) -> pd.DatetimeInde
         return pd.DatetimeIndex(local.to_numpy())
     cells = cells.cast(pl.String)
     if stated:
+        if stated.endswith("%z"):  # pandas would convert to UTC, where it may be another day
+            cells = cells.str.replace(rf" ?{_ZONE}", "")
+            stated = stated.removesuffix("%z").rstrip()
         readings = {stated: _parsed(cells.to_list(), stated)}
     else:
-        bare = cells.str.replace(r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[+-]\d\d:?\d\d)$", "${1}")
+        bare = cells.str.replace(rf"(:\d\d(?:\.\d+)?) ?{_ZONE}", "${1}")
         readings = _readings(bare.str.replace(r"(\d)T(\d)", "${1} ${2}").to_list())
     complete = {name: dates for name, dates in readings.items() if not dates.hasnans}
     if not complete:

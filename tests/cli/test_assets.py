@@ -28,6 +28,7 @@ SAVED = {
     "newest first": PRICES[::-1].to_csv(),
     "european": PRICES.to_csv(sep=";", decimal=","),
     "time zone": PRICES.tz_localize("Asia/Tokyo").to_csv(),
+    "zone in hours": PRICES.to_csv(date_format="%Y-%m-%d %H:%M:%S+09"),
     "serial dates": PRICES.set_axis((PRICES.index - pd.Timestamp("1899-12-30")).days).to_csv(),
     "row index": PRICES.reset_index().to_csv(),
     "empty weekends": PRICES.asfreq("D").to_csv(),
@@ -57,6 +58,14 @@ def test_day_against_month_is_asked_about(saved):
         read_returns(saved("assets", content))
     returns = read_returns(saved("assets", content, "--date-format", "%d/%m/%Y"))
     assert list(returns.index) == list(RETURNS.index[1:8])
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M%z", "%Y%m%d %H%M %z"])
+def test_a_stated_format_with_a_zone_keeps_the_local_date(saved, spelling, zone):
+    content = PRICES.tz_localize(zone).to_csv(date_format=spelling)
+    returns = read_returns(saved("assets", content, "--date-format", spelling))
+    assert list(returns.index) == list(RETURNS.index[1:])
 
 
 def test_one_of_stacked_monthly_tables_is_read_with_its_gaps(saved):
