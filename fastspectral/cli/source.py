@@ -1,5 +1,6 @@
 """The input's bytes, and what kind of file they are."""
 
+import codecs
 import gzip
 import io
 import sys
@@ -43,6 +44,7 @@ def read_source(file: str) -> Source:
     if data.startswith(b"\x1f\x8b"):
         with intact("gzip"):
             data = gzip.decompress(data)
+    data = data.removeprefix(codecs.BOM_UTF8)  # it would hide Matrix Market's banner
     kind = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), "text")
     return Source(data, kind)
 

@@ -86,6 +86,13 @@ def test_what_is_wrong_or_ambiguous_is_named(saved, content, message):
         read_graph(saved("graph", content))
 
 
+def test_matrix_market_with_a_byte_order_mark_is_not_taken_for_an_edge_list(saved):
+    content = "\ufeff%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 2.5\n3 2 1\n"
+    vertices, W = read_graph(saved("graph", content))
+    assert vertices.to_list() == [1, 2, 3]
+    assert W.toarray().tolist() == PATH
+
+
 def test_a_declared_size_past_memory_is_refused(run, saved):
     saved("graph", f"%%MatrixMarket matrix coordinate real general\n{10**12} {10**12} 1\n1 2 1\n")
     assert "GB of memory" in run("graph", "input").err
