@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fastspectral.cli.arguments import parser
+from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.messages import InputError, log, require, shown
 
 __all__ = ["main"]
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with shown(options.quiet):
         try:
             require("cli", *options.needs, *(["matplotlib"] if options.plot else []))
+            check_destinations(options)
             import_module(f"fastspectral.cli.{options.command}").run(options)
         except KeyboardInterrupt:
             return 130

@@ -5,7 +5,6 @@ from argparse import Namespace
 import numpy as np
 import polars as pl
 
-from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.fitting import report_clusters
 from fastspectral.cli.messages import listed, log, quoted
 from fastspectral.cli.output import result_frame, write_result
@@ -16,7 +15,6 @@ _CHOICES = ("edges", "method", "remove_market", "window", "as_of")
 
 
 def run(options: Namespace) -> None:
-    check_destinations(options)
     returns = read_returns(options)
     from fastspectral.finance import cluster_assets  # after reading, so a bad file fails at once
 

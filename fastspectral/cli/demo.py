@@ -9,7 +9,6 @@ from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
 
 from fastspectral import plot
-from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.fitting import estimator
 from fastspectral.cli.messages import log
 from fastspectral.cli.picture import panels
@@ -39,7 +38,6 @@ def _examples(n: int, seed: int) -> list[_Example]:
 
 
 def run(options: Namespace) -> None:
-    check_destinations(options)
     examples = _examples(options.points, options.seed)
     log.info("loading the kernels; the first run after installing compiles them, which is slow")
     for example in examples:

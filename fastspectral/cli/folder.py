@@ -22,7 +22,7 @@ from fastspectral.cli.fitting import fit, report_clusters, report_skipped
 from fastspectral.cli.messages import InputError, counted, log
 from fastspectral.cli.numbers import Numbers
 from fastspectral.cli.output import is_parquet, result_frame, row_numbers
-from fastspectral.cli.picture import panels
+from fastspectral.cli.picture import save_points
 from fastspectral.cli.table import Table, from_frame
 
 # Larger blocks cost less scheduling, and smaller ones less of a worker's memory.
@@ -66,13 +66,9 @@ def run(options: Namespace) -> None:
         report_skipped(len(X) - sizes.sum())
         report_clusters(sizes, options)
         if options.plot:
-            from fastspectral import plot
-
             step = len(X) // _SAMPLE_ROWS + 1
-            with panels(options.plot, 1, 2) as (left, right):
-                points, labels = dask.compute(X[::step], results[0][::step])
-                plot.clusters(points, labels, ax=left)
-                plot.spectrum(model, ax=right)
+            points, labels = dask.compute(X[::step], results[0][::step])
+            save_points(options.plot, points, labels, model)
 
 
 def _prepared(X: da.Array, complete: da.Array | None, standardize: bool) -> da.Array:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.edges import read_edges
 from fastspectral.cli.fitting import fit, report_clusters
 from fastspectral.cli.messages import InputError, counted, log
@@ -16,7 +15,6 @@ from fastspectral.cli.source import Source, matrix_of, read_source
 
 
 def run(options: Namespace) -> None:
-    check_destinations(options)
     vertices, W = read_graph(options)
     model = fit(W, options, affinity="precomputed")
     labels = pl.Series(model.labels_)
@@ -37,7 +35,7 @@ def run(options: Namespace) -> None:
 def read_graph(options: Namespace) -> tuple[pl.Series, sp.csr_array]:
     """The vertices' names, and their symmetric matrix with an empty diagonal."""
     source = read_source(options.file)
-    read = read_edges if source.kind in ("text", "parquet") else _from_matrix
+    read = read_edges if source.is_table else _from_matrix
     vertices, listed = read(source, options)
     apart = (listed.row != listed.col) & (listed.data != 0)
     if loops := np.count_nonzero(listed.row == listed.col):

@@ -22,3 +22,11 @@ def panels(name: str, rows: int, columns: int, scale: float = 1) -> Iterator[Any
     with whole_file(name) as stream:
         figure.savefig(stream, format=Path(name).suffix[1:].lower(), dpi=120)
     log.info("saved the picture as %s", name)
+
+
+def save_points(name: str, X: Any, labels: Any, model: Any) -> None:
+    from fastspectral import plot
+
+    with panels(name, 1, 2) as (left, right):
+        plot.clusters(X, labels, ax=left)
+        plot.spectrum(model, ax=right)

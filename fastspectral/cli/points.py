@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastspectral.cli.destination import check_destinations
 from fastspectral.cli.features import choose_columns, feature_matrix, incomplete
 from fastspectral.cli.fitting import fit, report_clusters, report_skipped
 from fastspectral.cli.messages import InputError, counted, log, require
 from fastspectral.cli.numbers import Numbers, without_summary
 from fastspectral.cli.output import result_frame, row_numbers, write_result
-from fastspectral.cli.picture import panels
+from fastspectral.cli.picture import save_points
 from fastspectral.cli.source import matrix_of, read_source
 from fastspectral.cli.table import Table, read_table
 
@@ -22,7 +21,6 @@ _DROWNED = 100
 
 
 def run(options: Namespace) -> None:
-    check_destinations(options)
     if options.file != "-" and Path(options.file).is_dir():
         require("dask", "dask", "distributed", "pyarrow")
         from fastspectral.cli import folder
@@ -45,17 +43,13 @@ def run(options: Namespace) -> None:
     columns = [_spread(pl.Series(values), complete) for values in results]
     write_result(result_frame(ids, *columns), options.output)
     if options.plot:
-        from fastspectral import plot
-
-        with panels(options.plot, 1, 2) as (left, right):
-            plot.clusters(X, model.labels_, ax=left)
-            plot.spectrum(model, ax=right)
+        save_points(options.plot, X, model.labels_, model)
 
 
 def read_points(options: Namespace) -> tuple[pl.Series, Any]:
     """Each row's id, and the features."""
     source = read_source(options.file)
-    if source.kind not in ("text", "parquet"):
+    if not source.is_table:
         return _from_matrix(matrix_of(source), options)
     table = without_summary(read_table(source, options), options.decimal)
     numbers = Numbers(table, options.decimal)

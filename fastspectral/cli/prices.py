@@ -28,7 +28,7 @@ _TYPICAL_PERCENT = 0.25
 
 def read_returns(options: Namespace) -> pd.DataFrame:
     source = read_source(options.file)
-    if source.kind not in ("text", "parquet"):
+    if not source.is_table:
         raise InputError("It has no dates or names. Save a table as CSV or Parquet.")
     table = without_summary(read_table(source, options), options.decimal)
     dated = _date_column(table, options)
@@ -74,30 +74,25 @@ def _closes(table: Table, dated: int) -> Table:
     headers = table.headers
     if table.separator is None:  # pandas saves a pair of names as "('Close', 'AAPL')"
         pairs = [re.fullmatch(r"\('(.*)', '(.*)'\)", name) for name in table.names]
-        headers = (
-            [[pair[i] if pair else "" for pair in pairs] for i in (1, 2)] if any(pairs) else headers
-        )
+        if any(pairs):
+            headers = [[pair[i] if pair else "" for pair in pairs] for i in (1, 2)]
     lowered = [[" ".join(words_of(cell)) for cell in row] for row in headers]
-    levels = [i for i, row in enumerate(lowered) if set(_CLOSES) & set(row)]
-    if not levels:
+    level = next((i for i, row in enumerate(lowered) if set(_CLOSES) & set(row)), None)
+    if level is None:
         return table
-    tickers = [row for i, row in enumerate(headers) if i != levels[0] and sum(map(bool, row)) > 1]
-    if not tickers:
+    others = [row for i, row in enumerate(headers) if i != level and sum(map(bool, row)) > 1]
+    if not others:
         raise InputError(
             "Its columns are Close, Open and so on, not assets, so it holds one asset or a row for "
             "each asset and date. Give a table with a column of prices for each asset."
         )
-    pairs_of = list(
-        zip(lowered[levels[0]], max(tickers, key=lambda row: len(set(row))), strict=False)
-    )
+    tickers = max(others, key=lambda row: len(set(row)))
     best: dict[str, int] = {}
-    for field in _CLOSES:
-        for i, (own, ticker) in enumerate(pairs_of):
-            if own == field and (
-                ticker not in best or not _has_values(table.columns[best[ticker]])
-            ):
+    for close in _CLOSES:
+        for i, (field, ticker) in enumerate(zip(lowered[level], tickers, strict=False)):
+            if field == close and not (ticker in best and _has_values(table.columns[best[ticker]])):
                 best[ticker] = i
-    log.info("taking %s", " or ".join(dict.fromkeys(headers[levels[0]][i] for i in best.values())))
+    log.info("taking %s", " or ".join(dict.fromkeys(headers[level][i] for i in best.values())))
     names = {i: ticker for ticker, i in best.items()} | {dated: "Date"}
     return table._replace(
         names=[names.get(i, "") for i in range(len(table.names))],

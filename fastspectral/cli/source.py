@@ -24,6 +24,10 @@ class Source(NamedTuple):
     data: bytes
     kind: str  # "text", or one of _SIGNATURES
 
+    @property
+    def is_table(self) -> bool:
+        return self.kind in ("text", "parquet")
+
 
 @contextmanager
 def intact(kind: str) -> Iterator[None]:
