@@ -43,7 +43,7 @@ def choose_columns(table: Table, numbers: Numbers, options: Namespace) -> Choice
         for i, column in enumerate(table.columns)
         if i not in {*ignored, *features, named} and (table.names[i] or not is_empty(column))
     ]
-    judge = partial(_why_no_feature, table, numbers, unused=bool(options.columns))
+    judge = partial(_why_no_feature, table, numbers, for_id=bool(options.columns))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:  # this also converts the numbers
         reasons = dict(zip(rest, pool.map(judge, rest), strict=True))
     if not options.columns:
@@ -59,19 +59,15 @@ def choose_columns(table: Table, numbers: Numbers, options: Namespace) -> Choice
     if named is None:
         named = _id_among(table, reasons)
     naming = "" if named is None else f"; column {table.label(named)} names the rows"
-    log.info(
-        "using %s %s%s",
-        "column" + "s" * (len(features) > 1),
-        table.labels(features),
-        naming,
-    )
+    log.info("using column%s %s%s", "s" * (len(features) > 1), table.labels(features), naming)
     for reason in dict.fromkeys(reasons.values()) if not options.columns else ():
         if reason and (left := [i for i in rest if reasons[i] == reason and i != named]):
             log.info("left out as %s: %s (--columns overrides this)", reason, table.labels(left))
     return Choice(features, named)
 
 
-def _why_no_feature(table: Table, numbers: Numbers, column: int, unused: bool) -> str | None:
+def _why_no_feature(table: Table, numbers: Numbers, column: int, for_id: bool) -> str | None:
+    """`for_id`: the features are already chosen, so this column's numbers are not converted."""
     name, cells = table.names[column], table.columns[column]
     words = words_of(name) or [""]
     if is_empty(cells):
@@ -88,7 +84,7 @@ def _why_no_feature(table: Table, numbers: Numbers, column: int, unused: bool) -
         return _TEXT
     if cells.dtype == pl.String and cells.head(1000).str.contains(r"^0\d+$|^\d{17,}$").any():
         return _ID  # no measurement has leading zeros, or more digits than a float holds
-    if unused or not _is_whole(values := numbers.values(column)):
+    if for_id or not _is_whole(values := numbers.values(column)):
         return None
     if words[-1] in _LABEL_WORDS:
         return "a label"

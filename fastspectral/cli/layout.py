@@ -226,15 +226,13 @@ def _is_header(
     # pandas names columns 0, 1, 2; statistical offices name them by year.
     numbers = [int(cells[i]) for i in values]
     rising = len(numbers) > 1 and all(a < b for a, b in pairwise(numbers))
-    counts = numbers == list(range(len(numbers)))
+    counts = rising and numbers == list(range(len(numbers)))
     years = rising and numbers[0] >= 1800 and numbers[-1] <= 2200
-    whole_below = [all(is_whole(r.cells[i]) for r in below if i < r.extent) for i in values]
+    whole_below = any(all(is_whole(r.cells[i]) for r in below if i < r.extent) for i in values)
     named_first = not row.cells[0] or 0 in words
-    if counts and rising and (named_first or not any(whole_below)):
+    if (counts or years) and (named_first or not whole_below):
         return True
-    if years and (named_first or not any(whole_below)):
-        return True
-    if words or (rising and len(numbers) > 2 and (counts or years or not any(whole_below))):
+    if words or (rising and len(numbers) > 2 and (counts or years or not whole_below)):
         raise _ambiguous(row, options)
     return False
 

@@ -149,10 +149,8 @@ def _sample(cells: pl.Series) -> pl.Series:
 def _formatted(cells: pl.Series, decimal: str, thousands: str) -> pl.Series:
     """Numbers as spreadsheets show them, such as `($1,234.50)` and `1 234,5 %`; else null."""
     groups = f"[{thousands}'{SPACES}]"
-    cells = cells.str.replace_all(rf"[{SPACES}]?[{CURRENCIES}][{SPACES}]?", "").str.replace(
-        "−", "-"
-    )
-    cells = cells.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+    cells = cells.str.replace_all(rf"[{SPACES}]?[{CURRENCIES}][{SPACES}]?", "")
+    cells = cells.str.replace("−", "-").str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
     percent = cells.str.ends_with("%")
     cells = cells.str.strip_suffix("%").str.strip_chars()
     valid = cells.str.contains(rf"^[-+]?(\d*|[1-9]\d{{0,2}}({groups}\d{{3}})+)([{decimal}]\d*)?$")

@@ -20,7 +20,7 @@ from fastspectral.labels import cluster_qr, kmeans
 # A higher bound would blur small groups more often.
 _LOOSE_PIECE = 0.1
 # k-means splits a large group sooner than it finds a small one, and pivoted QR does not. But
-# k-means is the better judge of blurred groups, so QR's cut must be under this share of its cut.
+# k-means is the better judge of blurred groups, so QR must lower the cut to under this share.
 _CLEARLY_LOWER = 0.9
 
 

@@ -49,9 +49,8 @@ def rerank_pairs(ranking: Ranking, correlation: np.ndarray) -> bool:
     """
     n, periods = ranking.order.shape
     seen = ranking.high > 0
-    patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(seen, axis=1)], object))[
-        0
-    ]
+    masks = np.array([row.tobytes() for row in np.packbits(seen, axis=1)], object)
+    patterns = pd.factorize(masks)[0]
     work = periods * (n**2 - int((np.bincount(patterns) ** 2).sum())) / 2
 
     def rerank(start: int, stop: int) -> None:

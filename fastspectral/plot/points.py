@@ -66,8 +66,8 @@ def embedding(model: Any, ax: Axes | None = None) -> Axes:
     U = np.asarray(model.embedding_)
     sample = U[_sample(len(U), _SAMPLED_POINTS)]
     sample = sample[sample.any(axis=1)]  # rows without edges are zero in the constant vector too
-    first = U.shape[1] > 1 and len(sample) and np.allclose(sample[:, 0], sample[0, 0], 1e-3, 0)
-    columns = np.arange(U.shape[1])[int(first) :][:2]
+    constant = U.shape[1] > 1 and len(sample) and np.allclose(sample[:, 0], sample[0, 0], 1e-3, 0)
+    columns = np.arange(1 if constant else 0, U.shape[1])[:2]
     groups = Groups.of(getattr(model, "labels_", np.zeros(len(U), int)))
     return _scatter(U[:, columns], groups, [f"embedding column {c}" for c in columns], ax)
 

@@ -60,9 +60,8 @@ class Groups(NamedTuple):
 def axes_or_new(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import (
-        pyplot,
-    )  # chooses a backend, which callers with their own axes may not want
+    # pyplot chooses a backend, which callers with their own axes may not want.
+    from matplotlib import pyplot
 
     return pyplot.subplots(layout="constrained")[1]
 
