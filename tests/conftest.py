@@ -24,7 +24,7 @@ PATHS = {
         "_threads._SHORTEST_TASK": 1,
         "_arrays._OWN_PAGES": 10_000,
         "_arrays._MANY_ROWS": 300,
-        "graph.laplacian._FAR": 0,
+        "graph.stencil._FAR": 0,
         "labels.diffusion._MOST_SHARES": 0,
         "neighbors.blocked._BLOCK_BYTES": 1,
         "neighbors.radius._BATCH": 500,

@@ -30,7 +30,7 @@ _DENSE_SIZE = 200
 # Operations in a factor up to which shift-invert is as fast as the multilevel solver: at the
 # default tolerance, and at one that takes the multilevel solver many more steps.
 _CHEAP_FACTOR, _WORTHWHILE_FACTOR = 1.3e6, 1e7
-# Pairs beyond which ARPACK's own work outgrows a multilevel solve of few steps.
+# Pairs beyond which ARPACK's own work outgrows a rough multilevel solve.
 _FEW_PAIRS = 9
 _MOST_STEPS = 400
 
@@ -66,11 +66,11 @@ def solve(
     rng: np.random.Generator,
     start: Spectrum | None = None,
     thorough: bool = True,
-    steps: int | None = None,
+    rough: bool = False,
 ) -> Spectrum:
     """The k smallest eigenpairs of one level; `start` may hold those of a coarser one.
 
-    A solve that is not `thorough` does not look for missed modes, and `steps` can cut one short.
+    A solve that is not `thorough` does not look for missed modes, and a `rough` one takes one step.
     """
     L, automatic = hierarchy.levels[depth], solver in ("auto", None)
     if start and automatic and start.depth == depth and start.settles(k, tolerance):
@@ -85,10 +85,10 @@ def solve(
         return Spectrum(*pairs, depth, "dense", True)
 
     check.memory(24 * L.n * k, f"{k} eigenvectors of {L.n:,} vertices", "Ask for fewer.")
-    goal = Goal(k, tolerance, L.norm(), steps or _MOST_STEPS, thorough)
+    goal = Goal(k, tolerance, L.norm(), 1 if rough else _MOST_STEPS, thorough, rough)
     if automatic or solver == "arpack":
         budget = _WORTHWHILE_FACTOR if tolerance < RESIDUAL_TOLERANCE else _CHEAP_FACTOR
-        budget /= max(k / _FEW_PAIRS, 1) ** 2 if steps else 1
+        budget /= max(k / _FEW_PAIRS, 1) ** 2 if rough else 1
         work = factor_work(L, components, budget if automatic else np.inf)
         if work < budget or not automatic:
             found = interruptibly(partial(arpack_pairs, L, goal, known(), work, rng), work)
@@ -97,6 +97,8 @@ def solve(
     if not isinstance(L.W, Adjacency):
         estimate, name = implicit_pairs(L, goal, known(), rng), "lobpcg"
     elif solver == "lobpcg":
+        # From noise the values fall in fits and starts, so only residuals can tell when to stop.
+        goal = goal._replace(tolerance=min(tolerance, 0.9 * RESIDUAL_TOLERANCE))
         blank = depth, np.zeros(nulls), known()
         estimate, name = multilevel_pairs(hierarchy, depth, goal, nulls, rng, blank), "lobpcg"
     else:

@@ -15,6 +15,9 @@ RESIDUAL_TOLERANCE = 1e-3
 # A precedent counts if the first fall is at most this multiple of its own, and even then this
 # share of that fall is taken to remain.
 _ALIKE, _REMAINING = 2.5, 0.35
+# The ratio of a fall to the one before: the least that is assumed, the most that the gap to the end
+# of the block implies, what it is taken to be before it can be measured, and the most believed.
+_FASTEST, _SLOWEST_IMPLIED, _UNMEASURED, _SLOWEST = 0.4, 0.85, 0.8, 0.96
 # Random vectors in a search, and the fewest and the most steps that they get.
 _SCOUTS, _FEWEST_SEARCH_STEPS, _MOST_SEARCH_STEPS = 4, 4, 24
 # After t steps from noise, a value is within about (this / t)² of the lowest that is left.
@@ -34,6 +37,7 @@ class Goal(NamedTuple):
     norm: float
     steps: int
     thorough: bool = True  # whether to search for modes that the start may lack
+    rough: bool = False  # whether one step on each level will do, whatever its result
 
 
 class Pace(NamedTuple):
@@ -70,26 +74,33 @@ class _Descent:
 
     def settled(self, count: int) -> int:
         """How many of the first `count` values, in a row, cannot fall too far any more."""
-        recent = self.history[:-4:-1]
-        values, *before = (old[: min(count, *map(len, recent))] for old in recent)
-        falls, top = abs(before[0] - values), values[self.goal.wanted - 1]
-        # No value settles faster than its distance from the end of the block allows.
-        rates = np.clip((values.clip(0) / max(recent[0][-1], 1e-300)) ** 2, 0.2, 0.85)
-        measured = falls / (abs(before[1] - before[0]) + 1e-300) if before[1:] else 0.8
-        rates = np.maximum(rates, measured).clip(max=0.96)
-        errors, pace = falls * rates / (1 - rates), self._precedent
-        if pace and not before[1:] and falls[: self.goal.wanted].max() < _ALIKE * pace.first * top:
-            errors = np.minimum(errors, np.maximum(pace.later * top, _REMAINING * falls))
+        if not self.space.has_full_rank:
+            return 0
+        top = self.history[-1][self.goal.wanted - 1]
         rounding = (30 * self.space.eps**2 + 1e-17) * self.goal.norm
-        unsettled = errors > _SAFETY * (self.goal.tolerance * top + rounding)
-        return int(np.r_[unsettled, True].argmax()) if self.space.has_full_rank else 0
+        unsettled = self._errors(count) > _SAFETY * (self.goal.tolerance * top + rounding)
+        return int(np.r_[unsettled, True].argmax())
 
     def pace(self) -> Pace | None:
         if len(self.history) < 3:
             return self._precedent
         start, second, last = (self.history[at][: self.goal.wanted] for at in (0, 1, -1))
         top = max(last[-1], 1e-300)
-        return Pace(float((start - second).max() / top), float((second - last).max() / top))
+        pace = Pace(float((start - second).max() / top), float((second - last).max() / top))
+        return pace if pace.later > pace.first / 100 else None  # else its steps were nearly exact
+
+    def _errors(self, count: int) -> np.ndarray:
+        """How much further each of the first `count` values will fall."""
+        recent, wanted = self.history[-3:], self.goal.wanted
+        values = np.array([old[: min(count, *map(len, recent))] for old in recent])
+        falls, is_first = abs(np.diff(values, axis=0)), len(recent) == 2
+        implied = (values[-1].clip(0) / max(recent[-1][-1], 1e-300)) ** 2
+        measured = _UNMEASURED if is_first else falls[1] / (falls[0] + 1e-300)
+        rates = np.maximum(implied.clip(_FASTEST, _SLOWEST_IMPLIED), measured).clip(max=_SLOWEST)
+        errors, pace, top = falls[-1] * rates / (1 - rates), self._precedent, values[-1, wanted - 1]
+        if is_first and pace and falls[0, :wanted].max() < _ALIKE * pace.first * top:
+            return np.minimum(errors, np.maximum(pace.later * top, _REMAINING * falls[0]))
+        return errors
 
 
 def lobpcg(
@@ -122,7 +133,7 @@ def lobpcg(
         # Only if every scout has found a wanted mode can there be more.
         if space.values[-1] >= descent.history[-1][goal.wanted - 1]:
             break
-    vectors, converged = space.finish(), settled == goal.wanted
+    vectors, converged = space.gather(), settled == goal.wanted
     return Estimate(space.values, vectors, converged, descent.pace() if converged else None)
 
 
@@ -134,7 +145,7 @@ def _active_width(goal: Goal, settled: int) -> int:
 def _search(descent: _Descent, settled: int, tolerance: float) -> int:
     """Go on with scouts beside the vectors that are not `settled`; return how many then are."""
     space, goal = descent.space, descent.goal
-    space.finish()
+    space.gather()
     known = len(space.values)
     if settled < goal.wanted and not descent.is_spent:
         lock, active = max(settled, space.nulls), _active_width(goal, settled)
@@ -166,4 +177,4 @@ def _by_residuals(space: Subspace, goal: Goal) -> Estimate:
         if converged or step == goal.steps:
             break
         space.step(top)
-    return Estimate(space.values, space.finish(), converged)
+    return Estimate(space.values, space.gather(), converged)

@@ -12,8 +12,8 @@ from fastspectral.graph import Hierarchy
 _COARSEST = 120
 # Merged vertices overstate the energy of a smooth vector, so a coarse correction falls short.
 _OVERCORRECTION = 1.5
-# Chebyshev steps before and after a coarse correction.
-_BEFORE, _AFTER = 1, 2
+# Chebyshev steps before and after a coarse correction, and after carrying vectors up a level.
+_BEFORE, _AFTER, _LIFTING = 1, 2, 8
 # The share of the largest wanted eigenvalue under which the preconditioner stops growing.
 _HELD_BACK = 0.02
 # From this share of a level's typical value a mode is rough, and a polynomial beats a V-cycle.
@@ -83,13 +83,13 @@ class Multigrid:
         blocks = (spare, out) if steps % 2 else (out, spare)
         self._own.held_back(3 * top).smooth(*blocks, steps, residual, values, from_zero=True)
 
-    def smoothed(self, X: np.ndarray, values: np.ndarray, most: int) -> tuple[np.ndarray, int]:
+    def smoothed(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, int]:
         """Vectors with about those `values`, less their roughness, and the steps that it took."""
         top, stencil, shifts = max(values.max(), 1e-9 * self._typical), self._own, None
         # The polynomial must have no root among the values, so it ends early or is moved past them.
-        steps = min(most, int(1.6 * np.sqrt(self._typical / top)) - 1)
-        if steps < most and not stencil.W.is_dense:
-            steps, stencil = min(most, self._degree(top)), stencil.held_back(3 * top)
+        steps = min(_LIFTING, int(1.6 * np.sqrt(self._typical / top)) - 1)
+        if steps < _LIFTING and not stencil.W.is_dense:
+            steps, stencil = min(_LIFTING, self._degree(top)), stencil.held_back(3 * top)
             shifts = 0.6 * np.r_[values, np.full(X.shape[1] - len(values), top)]
         if steps > 0:
             X = stencil.smooth(X, aligned_like(X), steps, values=shifts)[0]

@@ -8,10 +8,9 @@ from fastspectral._arrays import aligned
 from fastspectral.eigen.blocks import combine, copy_columns, inner_products
 from fastspectral.eigen.ritz import bordered, rayleigh_ritz
 
-# Products among the old blocks are updated, not measured, so rounding builds up between restarts.
-_RESTART = 12
-# A step between nearly equal vectors magnifies it. From this relative error, one restarts at once.
-_CANCELLATION = 5e-5
+# Products among the old blocks are updated, not measured, so rounding builds up, most of all in a
+# step between nearly equal vectors. A restart comes after so many steps, or at this share of √eps.
+_RESTART, _MOST_DRIFT = 12, 0.15
 _REPAIRS = 4
 
 
@@ -38,6 +37,10 @@ class Subspace:
 
     Its first `nulls` columns are exact and stay so. `focus` locks the leading vectors, so that the
     rest go on in narrower blocks; `values` lists the locked ones first.
+
+    The basis is the vectors X, then their last move P and the correction W where those exist.
+    A Ritz problem leaves the new vectors as weights on the locked ones and the basis. They are
+    formed only when needed, since by then it is known whether P is needed too.
     """
 
     def __init__(
@@ -45,14 +48,13 @@ class Subspace:
     ) -> None:
         self._system, self.nulls, self._norm, self._rng = system, nulls, norm, rng
         self.eps, self.width = float(np.finfo(block.dtype).eps), block.shape[1]
-        self.mass, self.lock, self._age = system.mass, 0, 0
+        self.mass, self.lock, self._age, self._drift = system.mass, 0, 0, 0.0
         self.values: np.ndarray = np.empty(0)
         self._whole: np.ndarray | None = None  # under a focus, the block that it was taken from
         self._free: list[np.ndarray] = []
         self._basis, self._grams = [block], np.empty((2, 0, 0))
-        # Unless they are None, the vectors are these sums of the locked ones and the basis.
-        self._weights: np.ndarray | None = None
-        self._image: np.ndarray | None = None
+        self._weights: np.ndarray | None = None  # None once the vectors are formed
+        self._image: np.ndarray | None = None  # LX, from a measurement of a costly system
         self._residual: np.ndarray | None = None
         self.measure()
 
@@ -61,7 +63,7 @@ class Subspace:
         return self._whole is None and self.has_full_rank
 
     def residual(self) -> np.ndarray:
-        """Mxλ - Lx for each vector that is not locked."""
+        """Form the vectors, and give Mxλ - Lx for each that is not locked."""
         if self._residual is None:
             image = None
             if self._image is not None and self._weights is not None:
@@ -82,13 +84,14 @@ class Subspace:
         self._residual, self._age = None, self._age + 1
         shift = max(self.values.max(), self.eps**2 * self._norm)
         energies = (self._grams[0].diagonal() / shift + self._grams[1].diagonal()) @ weights**2
-        if self._age == _RESTART or self.eps * energies.max() > _CANCELLATION:
+        self._drift *= max(1.0, (energies / (abs(self.values) / shift + 1)).max())
+        if self._age == _RESTART or self._drift > _MOST_DRIFT * self.eps**0.5:
             self._form(direction=False)
             self.measure()
 
     def focus(self, lock: int, kept: int, scouts: int = 0) -> None:
         """Lock the first `lock` vectors, and go on with the `kept` next and some random ones."""
-        self._whole = whole = self.finish()
+        self._whole = whole = self.gather()
         self._basis, self.lock = [X := self._take(kept + scouts)], lock
         self.values = self.values[: lock + kept]
         copy_columns(whole, np.arange(lock, lock + kept), X, np.arange(kept))
@@ -97,7 +100,7 @@ class Subspace:
             copy_columns(fresh, np.arange(scouts), X, np.arange(kept, kept + scouts))
             self.measure()
 
-    def finish(self) -> np.ndarray:
+    def gather(self) -> np.ndarray:
         """End any focus, and return the vectors in the order of `values`, which then ascend."""
         self._form(direction=False)
         self._residual = None
@@ -150,15 +153,16 @@ class Subspace:
         self._system.apply(newest, image)
         products = inner_products(self._blocks(), newest, image, self.mass, lock)
         self._grams = bordered(self._grams, products)
+        columns, fixed = lock + newest.shape[1], max(lock, self.nulls)
         self.values, self._weights = rayleigh_ritz(
-            self._grams, lock + newest.shape[1], lock or self.nulls, self.eps, self._norm
+            self._grams, columns, fixed, self.eps, self._norm
         )
         self.has_full_rank = bool(self._weights.any(axis=0).all())
         return self._weights
 
     def measure(self) -> None:
         """Start from the first block's own products. Noise makes up for any rank that it lacks."""
-        X, image, self._age = self._basis[0], self._take(), 0
+        X, image, self._age, self._drift = self._basis[0], self._take(), 0, self.eps
         for attempt in range(_REPAIRS, -1, -1):
             self._grams = self._grams[:, : self.lock, : self.lock]
             weights = self._solve(image)[self.lock :, self.lock :]

@@ -247,13 +247,7 @@ def _from_matrix(X: Any, rows: np.ndarray, weights: np.ndarray | None, recipe: R
         W = graphs.as_adjacency(X)
         graphs.warn_if_distances(X)
     else:
-        from sklearn.neighbors import NearestNeighbors  # slow to import, and seldom needed
-
-        search = NearestNeighbors(n_neighbors=min(recipe.n_neighbors, n), metric="precomputed")
-        with warnings.catch_warnings():  # our canonical copy is sorted by column, not by distance
-            warnings.filterwarnings("ignore", "Precomputed sparse input was not sorted")
-            chosen = search.fit(X).kneighbors_graph(X)
-        W = Adjacency.from_scipy((chosen + chosen.T) / 2)
+        W = _from_distances(X, min(recipe.n_neighbors, n))
     W = W if len(rows) == n else W.among(rows)
     if len(kept := _with_edges(W)) < W.n:
         W, rows = W.among(kept), rows[kept]
@@ -261,6 +255,20 @@ def _from_matrix(X: Any, rows: np.ndarray, weights: np.ndarray | None, recipe: R
     sizes = _sizes(vertices, W.n, weights)
     islands = _islands(W, sizes, None, None)
     return Graph(_weighted(W, sizes), vertices, sizes, islands, prints=neighbors.fingerprints(X))
+
+
+def _from_distances(X: Any, k: int) -> Adjacency:
+    from sklearn.neighbors import NearestNeighbors  # slow to import, and seldom needed
+
+    if sp.issparse(X) and (stored := np.diff(X.indptr)).min() < k:
+        raise ValueError(
+            f"n_neighbors={k} needs that many distances in each row, but row {stored.argmin()} of "
+            f"X stores {stored.min()}. Lower n_neighbors, or store more."
+        )
+    with warnings.catch_warnings():  # our canonical form is sorted by column, not by distance
+        warnings.filterwarnings("ignore", "Precomputed sparse input was not sorted")
+        chosen = NearestNeighbors(n_neighbors=k, metric="precomputed").fit(X).kneighbors_graph(X)
+    return Adjacency.from_scipy((chosen + chosen.T) / 2)
 
 
 def affinity_matrix(graph: Graph, dense: bool) -> Any:

@@ -135,7 +135,7 @@ class SpectralEstimator(BaseEstimator):
         self.timings_ = progress.timings
 
     def _record(self, spectrum: Spectrum) -> None:
-        warn_unless_converged(spectrum, self._method.tolerance)
+        warn_unless_converged(spectrum, tolerance_of(self.eigen_tol))
         self.eigenvalues_, self.eigen_solver_ = spectrum.values, spectrum.solver
 
     def _per_row(self, per_vertex: np.ndarray) -> np.ndarray:

@@ -40,7 +40,8 @@ class Partition(NamedTuple):
 def hierarchy_of(graph: Graph, method: Method) -> Hierarchy:
     L = Laplacian.of(graph.W, method.laplacian, method.tau)
     connected, bridges = len(graph.islands.sizes) == 1, graph.islands.bridges
-    if bridges is not None and isinstance(W := graph.W, Adjacency):  # all are edges, or none
+    if bridges is not None and isinstance(W := graph.W, Adjacency):
+        # Local scaling makes every bridge an edge, and the other affinities none.
         source = bridges.sources[0]
         connected = bridges.targets[0] in W.indices[W.indptr[source] : W.indptr[source + 1]]
     return Hierarchy(L, connected)

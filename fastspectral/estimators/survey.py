@@ -150,9 +150,9 @@ class Surveyor:
         volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
         tolerance = _TOLERANCE * self._graph.contrast
         # Labels need only rough vectors, but a network's take many steps to find their places.
-        steps = None if size or len(L.leak) else 1
+        rough = not (size or len(L.leak))
         solve_for = partial(
-            solve, solver="auto", tolerance=tolerance, rng=self._rng, thorough=False, steps=steps
+            solve, solver="auto", tolerance=tolerance, rng=self._rng, thorough=False, rough=rough
         )
         if large.all():
             count = min(count, L.n)

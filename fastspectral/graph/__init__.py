@@ -9,12 +9,13 @@ from fastspectral.graph.gaussian import (
     refuse_underflow,
 )
 from fastspectral.graph.hierarchy import Hierarchy
-from fastspectral.graph.laplacian import LAPLACIANS, Laplacian, Stencil, block_width, lanes_of
+from fastspectral.graph.laplacian import LAPLACIANS, Laplacian
 from fastspectral.graph.local_scaling import local_scaling_graph
 from fastspectral.graph.operators import BlockedKernel, KernelOperator, LowRankKernel
 from fastspectral.graph.precomputed import as_adjacency, checked_affinity, warn_if_distances
 from fastspectral.graph.public import degrees, graph_laplacian, in_row_order, knn_graph, rbf_graph
 from fastspectral.graph.regularization import automatic_regularization
+from fastspectral.graph.stencil import Stencil, block_width, lanes_of
 from fastspectral.graph.union import connectivity_graph
 
 __all__ = [

@@ -10,7 +10,8 @@ from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
 from fastspectral.graph.adjacency import Adjacency, row_bounds
 from fastspectral.graph.components import connected_components
-from fastspectral.graph.laplacian import Laplacian, Stencil, lanes_of
+from fastspectral.graph.laplacian import Laplacian
+from fastspectral.graph.stencil import Stencil, lanes_of
 
 # An edge is strong for a vertex from this share of its heaviest edge. Lower coarsens faster.
 _STRONG = 0.4

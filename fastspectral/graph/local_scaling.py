@@ -84,7 +84,7 @@ def _inverse_scales(start: int, stop: int, gaps: np.ndarray, typical: float, tra
         total = 0.0
         for place in range(gaps.shape[1]):
             total += gaps[row, place]
-        traits[row, 0] = min(typical * gaps.shape[1] / total, 1e30)
+        traits[row, 0] = min(max(typical * gaps.shape[1] / total, 1e-30), 1e30)
 
 
 @kernel

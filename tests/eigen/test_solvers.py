@@ -135,6 +135,39 @@ def test_arpack_invents_no_modes_in_a_flat_spectrum(k, tolerance):
         assert_spectrum(values, expected, tolerance)
 
 
+def ring_of_cliques(count, size):
+    return as_array(nx.ring_of_cliques(count, size))
+
+
+def with_faint_vertex(n):
+    W = np.ones((n, n))
+    W[0] = W[:, 0] = 1e-20
+    return W
+
+
+def as_array(graph):
+    return nx.to_scipy_sparse_array(graph, dtype=float)
+
+
+@pytest.mark.parametrize(
+    ("W", "k", "laplacian", "solver", "tolerance"),
+    [
+        (with_faint_vertex(800), 7, "random_walk", "auto", "auto"),
+        (as_array(nx.complete_bipartite_graph(40, 600)), 2, "unnormalized", "auto", "auto"),
+        (ring_of_cliques(100, 12), 15, "random_walk", "auto", "auto"),
+        (ring_of_cliques(100, 12), 18, "random_walk", "lobpcg", "auto"),
+        (ring_of_cliques(200, 8), 3, "random_walk", "auto", "auto"),
+        (as_array(nx.balanced_tree(4, 5)), 50, "unnormalized", "auto", 0.1),
+        (as_array(nx.hypercube_graph(10)), 12, "random_walk", "auto", 0.1),
+    ],
+    ids=["faint", "bipartite", "cliques", "cliques from noise", "long ring", "tree", "hypercube"],
+)
+def test_degenerate_spectra_do_not_mislead_the_iteration(W, k, laplacian, solver, tolerance):
+    values = eigenpairs(W, k, laplacian=laplacian, eigen_solver=solver, eigen_tol=tolerance)[0]
+    dense = W.toarray() if sp.issparse(W) else W
+    assert_spectrum(values, reference.eigenpairs(dense, k, laplacian=laplacian)[0], tolerance)
+
+
 def chain(n, closed=False):
     graph = nx.cycle_graph(n) if closed else nx.path_graph(n)
     return nx.to_scipy_sparse_array(graph), 2 - 2 * np.cos((1 + closed) * np.pi * np.arange(n) / n)

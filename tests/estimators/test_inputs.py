@@ -109,3 +109,11 @@ def test_asking_for_more_than_there_are_points_is_refused(estimator, name):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(ValueError, match="sample_weight"):
         SpectralClustering(2, random_state=0).fit(np.eye(3), sample_weight=weights)
+
+
+@pytest.mark.parametrize("magnitude", [1e10, 1e30, 1e100])
+def test_wild_rows_that_choose_each_other_leave_the_rest_alone(blobs, magnitude):
+    X, y = blobs
+    model = SpectralClustering(3, random_state=0).fit(np.r_[X, X[:2] * magnitude])
+    assert np.isfinite(model.affinity_matrix_.data).all()
+    assert adjusted_rand_score(y, model.labels_[:-2]) == 1

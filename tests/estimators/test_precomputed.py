@@ -189,3 +189,10 @@ def test_regularisation_adds_tau_to_every_degree(solver):
 def test_images_are_segmented_whatever_the_range_of_weights(sharpness, side, solver):
     W, regions = image_graph(side, sharpness)
     assert adjusted_rand_score(regions, fit(W, 3, eigen_solver=solver).labels_) > 0.99
+
+
+@pytest.mark.parametrize("stored", [0, 3])
+def test_rows_with_too_few_distances_are_named(stored):
+    X = sp.csr_array(np.ones((30, 1)) * (np.arange(30) < stored))
+    with pytest.raises(ValueError, match=f"row 0 of X stores {stored}"):
+        SpectralClustering(2, affinity="precomputed_nearest_neighbors").fit(X)
