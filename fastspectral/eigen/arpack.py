@@ -77,7 +77,8 @@ def arpack_pairs(
         return norm / value - shift if inverts else norm * (1 - value)
 
     # Without inversion, ARPACK's tolerance is relative to the norm, not to our tiny eigenvalues.
-    tolerance = goal.tolerance * (1e-2 if inverts else 1e-6)
+    # A survey asks less of the vectors than other callers may.
+    tolerance = goal.tolerance * (1e-6 if not inverts else 1e-2 if goal.thorough else 0.2)
     known, wanted = nulls * np.sqrt(L.mass)[:, None], goal.wanted - nulls.shape[1]
     if not (found := largest_pairs(operator, known, wanted, tolerance, margin, rng)):
         return None

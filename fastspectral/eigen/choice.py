@@ -97,9 +97,7 @@ def solve(
     if not isinstance(L.W, Adjacency):
         estimate, name = implicit_pairs(L, goal, known(), rng), "lobpcg"
     elif solver == "lobpcg":
-        # From noise the values fall in fits and starts, so only residuals can tell when to stop.
-        goal = goal._replace(tolerance=min(tolerance, 0.9 * RESIDUAL_TOLERANCE))
-        blank = depth, np.zeros(nulls), known()
+        goal, blank = goal._replace(from_noise=True), (depth, np.zeros(nulls), known())
         estimate, name = multilevel_pairs(hierarchy, depth, goal, nulls, rng, blank), "lobpcg"
     else:
         coarse = (start.depth, start.values, start.vectors) if start else None

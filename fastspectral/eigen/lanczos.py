@@ -9,8 +9,8 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 Operator = Callable[[np.ndarray], np.ndarray]
 
 _MOST_PRODUCTS = 4000
-# A first look for a missed value is this much rougher than the solve.
-_SLACK = 100
+# A first look for a missed value is this much rougher than the solve, up to this tolerance.
+_SLACK, _ROUGHEST = 100, 0.02
 _SEEDABLE = "rng" in inspect.signature(eigsh).parameters  # from SciPy 1.17
 
 
@@ -32,7 +32,10 @@ def largest_pairs(
         # One Krylov space holds one vector of a repeated eigenvalue, so look for what it missed.
         for _ in range(count):
             last, found = values.argmin(), np.hstack([known, vectors])
-            bar, rough = values[last] + margin(values[last]), _SLACK * tolerance
+            bar, rough = (
+                values[last] + margin(values[last]),
+                max(tolerance, min(_SLACK * tolerance, _ROUGHEST)),
+            )
             if _run(operator, found, 1, rough, rng)[0][0] * (1 + rough) <= bar:
                 break
             value, vector = _run(operator, found, 1, tolerance, rng)

@@ -38,6 +38,11 @@ class Goal(NamedTuple):
     steps: int
     thorough: bool = True  # whether to search for modes that the start may lack
     rough: bool = False  # whether one step on each level will do, whatever its result
+    from_noise: bool = False  # values then fall in fits and starts, and say little
+
+    @property
+    def needs_residuals(self) -> bool:
+        return self.from_noise or self.tolerance < RESIDUAL_TOLERANCE
 
 
 class Pace(NamedTuple):
@@ -113,9 +118,9 @@ def lobpcg(
     The first `calm` vectors need no step. `precedent` is the pace of a similar problem, by which
     one step may be judged enough.
     """
-    if goal.tolerance < RESIDUAL_TOLERANCE:
+    if goal.needs_residuals:
         if search:
-            lobpcg(space, goal._replace(tolerance=0.005), search)
+            lobpcg(space, goal._replace(tolerance=0.005, from_noise=False), search)
             space.measure()
         return _by_residuals(space, goal)
     descent, settled = _Descent(space, goal, precedent), min(calm, goal.wanted - 1)

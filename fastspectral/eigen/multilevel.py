@@ -6,7 +6,7 @@ import numpy as np
 
 from fastspectral._arrays import aligned, release_freed_memory, take_rows
 from fastspectral.eigen.dense import steady_faint_rows
-from fastspectral.eigen.lobpcg import RESIDUAL_TOLERANCE, Estimate, Goal, Pace, lobpcg
+from fastspectral.eigen.lobpcg import Estimate, Goal, Pace, lobpcg
 from fastspectral.eigen.multigrid import Multigrid, all_pairs, coarsest_depth, coarsest_inverse
 from fastspectral.eigen.subspace import Subspace
 from fastspectral.graph import Hierarchy, block_width
@@ -61,7 +61,7 @@ class _Climb:
         # Spare vectors keep a neighbour of the last wanted eigenvalue from slowing it down.
         columns = block_width(wanted if self.goal.rough else wanted + 1 + wanted // 12)
         too_fine = 0 < values[:wanted].max(initial=0) < 1e-10 * self.goal.norm
-        double = too_fine or self.goal.tolerance < RESIDUAL_TOLERANCE
+        double = too_fine or self.goal.needs_residuals
         self.values = values[:columns]
         self.vectors = _resized(vectors, columns, np.float64 if double else hierarchy.precision())
         bottom = coarsest_inverse(hierarchy, wanted)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastspectral.neighbors import Bridges
+from fastspectral.neighbors import Bridges, DisjointSets
 
 # A component under this share of an even cluster is dust, and gets no cluster of its own.
 _DUST = 0.05
@@ -63,12 +63,12 @@ class Islands(NamedTuple):
     def anchors(self, large: np.ndarray) -> np.ndarray:
         """For each small component, the nearest vertex of a large one; -1 if that is unknown."""
         anchors = np.full(len(large), -1)
-        sets = _Sets(len(large))
+        sets = DisjointSets(len(large))
         for ends in [] if self.bridges is None else np.column_stack(self.bridges[:2]).tolist():
             roots = [sets.find(self.parts[end]) for end in ends]
             settled = [large[root] or anchors[root] >= 0 for root in roots]
             if not any(settled):
-                sets.parents[roots[0]] = roots[1]
+                sets.join(*roots)
             elif not all(settled):
                 host = settled.index(True)
                 anchors[roots[1 - host]] = (
@@ -86,23 +86,8 @@ class Islands(NamedTuple):
                 loads[lightest] += self.sizes[part]
             return labels
         hosts = np.where(large, np.arange(len(large)), self.parts[self.anchors(large)])
-        sets, left = _Sets(len(large)), large.sum()
+        sets, left = DisjointSets(len(large)), large.sum()
         for ends in hosts[self.parts[np.column_stack(self.bridges[:2])]].tolist():
-            first, second = map(sets.find, ends)
-            if left > k and first != second:
-                sets.parents[first], left = second, left - 1
+            left -= left > k and sets.join(*ends)
         labels[large] = np.unique(sets.roots()[large], return_inverse=True)[1]
         return labels
-
-
-class _Sets:
-    def __init__(self, count: int) -> None:
-        self.parents = list(range(count))
-
-    def find(self, item: int) -> int:
-        while self.parents[item] != item:
-            self.parents[item] = item = self.parents[self.parents[item]]
-        return item
-
-    def roots(self) -> np.ndarray:
-        return np.array([self.find(item) for item in range(len(self.parents))])

@@ -1,7 +1,7 @@
 """Points in, nearest neighbours out."""
 
 from fastspectral.neighbors.blocked import BlockedSearch
-from fastspectral.neighbors.bridges import Bridges, shortest_bridges
+from fastspectral.neighbors.bridges import Bridges, DisjointSets, shortest_bridges
 from fastspectral.neighbors.duplicates import fingerprints, first_copies
 from fastspectral.neighbors.kdtree import KDTree, build_tree
 from fastspectral.neighbors.metrics import METRICS, Space
@@ -24,6 +24,7 @@ __all__ = [
     "METRICS",
     "BlockedSearch",
     "Bridges",
+    "DisjointSets",
     "Index",
     "KDTree",
     "Lists",

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from fastspectral._arrays import group_by
 from fastspectral.neighbors.blocked import BlockedSearch
@@ -25,6 +24,25 @@ class Bridges(NamedTuple):
     gaps: np.ndarray
 
 
+class DisjointSets:
+    def __init__(self, count: int) -> None:
+        self.parents = list(range(count))
+
+    def find(self, item: int) -> int:
+        while self.parents[item] != item:
+            self.parents[item] = item = self.parents[self.parents[item]]
+        return item
+
+    def join(self, first: int, second: int) -> bool:
+        """Unite their sets; False if they were in one already."""
+        first, second = self.find(first), self.find(second)
+        self.parents[first] = second
+        return first != second
+
+    def roots(self) -> np.ndarray:
+        return np.array([self.find(item) for item in range(len(self.parents))])
+
+
 def shortest_bridges(index: Index, groups: np.ndarray, count: int, space: Space) -> Bridges:
     """A minimum spanning tree over the groups, by Boruvka's method.
 
@@ -36,19 +54,16 @@ def shortest_bridges(index: Index, groups: np.ndarray, count: int, space: Space)
     found: list[Bridges] = []
     islands, left = groups, count
     while left > 1:
-        found.append(_nearest_shores(index, islands, left, space))
-        ends = islands[found[-1].sources], islands[found[-1].targets]
-        links = sp.coo_array((np.ones(len(ends[0])), ends), shape=(left, left))
-        left, merged = connected_components(links, directed=False)
-        islands = merged[islands]
+        offers, sets = _nearest_shores(index, islands, left, space), DisjointSets(left)
+        pairs = islands[np.column_stack(offers[:2])].tolist()
+        kept = [at for at in offers.gaps.argsort(kind="stable").tolist() if sets.join(*pairs[at])]
+        found.append(Bridges(*(part[kept] for part in offers)))
+        left -= len(kept)
+        if left > 1:
+            islands = np.unique(sets.roots(), return_inverse=True)[1].astype(np.int32)[islands]
     sources, targets, gaps = (np.concatenate(part) for part in zip(*found, strict=True))
     by_gap = np.argsort(gaps, kind="stable")
-    ranks = sp.csr_array(
-        (np.arange(1.0, len(gaps) + 1), (groups[sources[by_gap]], groups[targets[by_gap]])),
-        shape=(count, count),
-    )
-    kept = by_gap[np.sort(minimum_spanning_tree(ranks).data).astype(int) - 1]
-    return Bridges(sources[kept], targets[kept], gaps[kept])
+    return Bridges(sources[by_gap], targets[by_gap], gaps[by_gap])
 
 
 def _nearest_shores(index: Index, islands: np.ndarray, count: int, space: Space) -> Bridges:
