@@ -12,6 +12,8 @@ from fastspectral.graph import block_width
 _SAFETY = 0.6
 # Below this tolerance, eigenvalues settle long before their vectors, so residuals decide.
 RESIDUAL_TOLERANCE = 1e-3
+# Steps for which values that fall from noise may seem to have settled.
+_PLATEAU = 50
 # A precedent counts if the first fall is at most this multiple of its own, and even then this
 # share of that fall is taken to remain.
 _ALIKE, _REMAINING = 2.5, 0.35
@@ -174,11 +176,15 @@ def _search(descent: _Descent, settled: int, tolerance: float) -> int:
 
 
 def _by_residuals(space: Subspace, goal: Goal) -> Estimate:
+    sums = []
     for step in range(goal.steps + 1):
         report(f"step {step + 1} on {len(space.mass):,} vertices")
         wanted, top = space.residual()[:, : goal.wanted], space.values[goal.wanted - 1]
         worst = np.sqrt(np.einsum("ij,ij,i->j", wanted, wanted, 1 / space.mass).max())
         converged = bool(worst <= goal.tolerance * top + 50 * space.eps * goal.norm)
+        sums.append(space.values[: goal.wanted].sum())
+        if goal.tolerance >= RESIDUAL_TOLERANCE and step >= _PLATEAU:  # only values were asked for
+            converged |= bool(sums[-_PLATEAU] - sums[-1] < goal.tolerance * top / 10)
         if converged or step == goal.steps:
             break
         space.step(top)
