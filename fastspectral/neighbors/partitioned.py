@@ -21,8 +21,12 @@ _TRAINING_ROUNDS = 3
 # 256 points measure recall to about 0.01, so aiming at 0.93 keeps the promise of 0.9.
 _SAMPLE = 256
 _TARGET_RECALL = 0.93
-# A projection may lose this much recall; the choice of cells loses the rest.
-_PROJECTED_RECALL = 0.955
+# The recall that a projection must keep, and from which a longer shortlist would not pay. The
+# choice of cells loses the rest.
+_PROJECTED_RECALL, _AMPLE_RECALL = 0.955, 0.965
+_SURPLUSES = (0.3, 0.6, 1.2, 2.0, 3.0, 5.0)
+# A wider projection is tried only if it could cut a query's cost to this share.
+_WORTH_A_TRIAL = 0.55
 # Centres near its home, for each cell that a query visits, among which it chooses.
 _CHOICES = 12
 # A task's queries share each visit to a cell, so large tasks fill the packets.
@@ -136,13 +140,17 @@ def build_partitions(
     rows = np.arange(len(X), dtype=np.int32)
     sample = rng.choice(rows, min(_SAMPLE, len(X)), replace=False)
     truth = BlockedSearch(X).query(X[sample], k, manhattan, sample, rows)
-    for projection in candidate_projections(X, sample, truth.indices, manhattan, rng):
-        coded = projection.apply(X)
-        reachable = _reachable(X, coded, projection, sample, truth, manhattan)
-        if (reachable >= 0).mean() >= _PROJECTED_RECALL:
+    best: _Trial | None = None
+    for candidate in candidate_projections(X, sample, truth.indices, manhattan, rng):
+        if best and candidate.cost(len(X), k, X.shape[1]) > _WORTH_A_TRIAL * best.cost:
             break
-    else:
+        trial = _tried(X, candidate, sample, truth, manhattan)
+        if trial and not (best and best.cost < trial.cost):
+            best = trial
+    if best is None:
         return None
+    _, projection, coded, reachable = best
+    del best, trial
     centers = _train_centers(coded, rng)
     homes = _home_cells(coded, centers)
     ranks = _center_order(coded[sample], centers).argsort()
@@ -173,24 +181,35 @@ def _as_near(found: Lists, truth: Lists) -> np.ndarray:
     return found.gaps <= truth.gaps[:, -1:] * (1 + 1e-5)
 
 
-def _reachable(
-    X: np.ndarray,
-    coded: np.ndarray,
-    projection: Projection,
-    sample: np.ndarray,
-    truth: Lists,
-    manhattan: bool | None,
-) -> np.ndarray:
-    """The sample's true neighbours that a visit to every cell would find; -1 for the others."""
-    if projection.is_identity:
-        return truth.indices
-    k, rows = truth.gaps.shape[1], np.arange(len(X), dtype=np.int32)
-    short = BlockedSearch(coded).query(
-        coded[sample], projection.shortlist(k), manhattan, sample, rows
-    )
-    found = Lists.unfilled(len(sample), k, X.dtype)
-    rank_again(short.indices, X[sample], X, manhattan, *found)
-    return np.where(_as_near(found, truth), found.indices, -1)
+class _Trial(NamedTuple):
+    """`reachable` holds the true neighbours that a visit to every cell finds; -1 for the others."""
+
+    cost: float
+    projection: Projection
+    coded: np.ndarray
+    reachable: np.ndarray
+
+
+def _tried(
+    X: np.ndarray, projection: Projection, sample: np.ndarray, truth: Lists, manhattan: bool | None
+) -> _Trial | None:
+    """The projection with as long a shortlist as the sample needs; None if none will do."""
+    k, coded, reachable = truth.gaps.shape[1], projection.apply(X), truth.indices
+    if not projection.is_identity:
+        surpluses = (0.0,) if projection.basis is None else _SURPLUSES
+        longest = projection._replace(surplus=surpluses[-1]).shortlist(k)
+        rows = np.arange(len(X), dtype=np.int32)
+        short = BlockedSearch(coded).query(coded[sample], longest, manhattan, sample, rows).indices
+        for surplus in surpluses:
+            projection = projection._replace(surplus=surplus)
+            found = Lists.unfilled(len(sample), k, X.dtype)
+            rank_again(short[:, : projection.shortlist(k)].copy(), X[sample], X, manhattan, *found)
+            reachable = np.where(_as_near(found, truth), found.indices, -1)
+            if (reachable >= 0).mean() >= _AMPLE_RECALL:
+                break
+    if (reachable >= 0).mean() < _PROJECTED_RECALL:
+        return None
+    return _Trial(projection.cost(len(X), k, X.shape[1]), projection, coded, reachable)
 
 
 def _center_order(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:

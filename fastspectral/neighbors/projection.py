@@ -12,8 +12,6 @@ _FITTING_ROWS = 1500
 _WIDTHS = (24, 40, 64, 96, 160, 256, 400)
 # A projection is worth a trial if it keeps this share of the squared gaps between neighbours.
 _PROMISING_SHARE = 0.5
-# From this share it reorders neighbours so little that a short shortlist does.
-_FAITHFUL_SHARE = 0.8
 
 
 class Projection(NamedTuple):
@@ -26,6 +24,12 @@ class Projection(NamedTuple):
     @property
     def is_identity(self) -> bool:
         return self.center is None
+
+    def cost(self, n: int, k: int, features: int) -> float:
+        """Roughly the nanoseconds that one query among n points takes."""
+        width, kept = features if self.basis is None else self.basis.shape[1], self.shortlist(k)
+        ranking = 0 if self.is_identity else kept * (30 + features / 5 + kept)
+        return math.sqrt(n) * (width + 16) / 4 + ranking
 
     def shortlist(self, k: int) -> int:
         """How many candidates to rank again, for k neighbours."""
@@ -66,7 +70,7 @@ def candidate_projections(
         basis = _principal_axes(directions, width, rng)
         shares = ((steps @ basis) ** 2).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-30)
         if shares.mean() >= _PROMISING_SHARE:
-            yield Projection(center, basis, 0.3 if shares.mean() > _FAITHFUL_SHARE else 1.2)
+            yield Projection(center, basis)
     yield Projection(None if X.dtype == np.float32 else center, None)
 
 

@@ -117,6 +117,15 @@ class TestApproximateSearch:
         X = SHAPES[shape](sheet(500, features, seed) if flat else noise)
         assert recall(X, nearest_neighbors(X, 5)[1]) >= 0.9
 
+    def test_noise_outside_a_subspace_lengthens_the_shortlist(self, path):
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(3000, 20)) @ np.linalg.qr(rng.normal(size=(128, 20)))[0].T
+        X += 0.25 * rng.normal(size=X.shape)
+        projection = SpectralClustering(2).fit(X)._graph.search.projection
+        assert projection.basis.shape[1] <= 40
+        assert projection.shortlist(10) > 13
+        assert recall(X, nearest_neighbors(X, 10)[1]) >= 0.9
+
     def test_far_apart_groups_keep_their_fine_detail(self, path, sheet):
         X = sheet(1000, 8)
         X[::2, 0] += 1.7e9
