@@ -38,6 +38,7 @@ PATHS = {
         "neighbors.partitioned._VISITS_PER_TASK": 500,
         "neighbors.partitioned._MOST_KEPT": 1000,
     },
+    "signposts": {"neighbors.partitioned._MANY_PAIRS": 0, "neighbors.partitioned._CHOICES": 10},
     "scouts": {"neighbors.bridges._SCOUTING_WORK": 0},
     "multilevel": {
         "eigen.choice._DENSE_SIZE": 0,

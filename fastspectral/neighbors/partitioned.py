@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastspectral._arrays import group_by, inverse, take_rows
-from fastspectral._threads import each
+from fastspectral._threads import each, over_rows
 from fastspectral.neighbors.blocked import BlockedSearch, nearest_rows
 from fastspectral.neighbors.kdtree import build_tree
 from fastspectral.neighbors.projection import Projection, candidate_projections
@@ -27,10 +27,12 @@ _PROJECTED_RECALL, _AMPLE_RECALL = 0.955, 0.965
 _SURPLUSES = (0.3, 0.6, 1.2, 2.0, 3.0, 5.0)
 # A wider projection is tried only if it could cut a query's cost to this share.
 _WORTH_A_TRIAL = 0.55
-# Centres near its home, for each cell that a query visits, among which it chooses.
-_CHOICES = 12
+# A query chooses its cells among the centres nearest to its home: so many, and more for each visit.
+_CHOICES, _CHOICES_PER_VISIT = 300, 6
+# From this many pairs of points and centres, a point first finds the nearest of every tenth centre.
+_MANY_PAIRS, _SIGNPOSTS = 1e9, 10
 # A task's queries share each visit to a cell, so large tasks fill the packets.
-_VISITS_PER_TASK = 200_000
+_VISITS_PER_TASK = 500_000
 # Rows up to which an index keeps its projected points.
 _MOST_KEPT = 500_000
 
@@ -74,20 +76,6 @@ class PartitionedSearch(NamedTuple):
         )  # fmt: skip
         return found.placed_at(order)
 
-    def _nearest_cells(self, coded: np.ndarray, homes: np.ndarray) -> np.ndarray:
-        """The cells to visit, chosen among those near each query's home, the nearest first."""
-        centers, count = self.centers, min(_CHOICES * self.probes + 100, len(self.centers))
-        members, bounds = group_by(homes, len(centers))
-        used = np.flatnonzero(np.diff(bounds))
-        near = _center_order(centers[used], centers)[:, :count].ravel()
-        found = Lists.unfilled(len(coded), self.probes, np.float32)
-        visit_cells(
-            members, np.r_[0, bounds[used + 1]], np.arange(len(used) + 1) * count, coded,
-            np.full(len(coded), NO_GROUP, np.int32), centers[near], np.zeros(len(near), np.int32),
-            None, *found, packet_space(coded, found),
-        )  # fmt: skip
-        return near[found.indices].astype(np.int32)
-
     def _search(
         self,
         queries: np.ndarray,
@@ -106,7 +94,7 @@ class PartitionedSearch(NamedTuple):
 
         def search(start: int) -> None:
             rows = slice(start, min(start + size, n))
-            cells = self._nearest_cells(coded[rows], homes[rows])
+            cells = _nearest_cells(coded[rows], self.centers, homes[rows], self.probes)
             short = Lists.unfilled(len(cells), kept, np.float32)
             for chosen in (cells[:, :1], cells[:, 1:]):  # home first: it rules most others out
                 visits, bounds = group_by(chosen.ravel(), len(self.centers))
@@ -219,8 +207,32 @@ def _center_order(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:
     return (np.einsum("ij,ij->i", centers, centers) - 2 * rows @ centers.T).argsort()
 
 
+def _nearest_cells(
+    coded: np.ndarray, centers: np.ndarray, starts: np.ndarray, count: int
+) -> np.ndarray:
+    """Each row's `count` nearest centres, among those near the centre that it `starts` from."""
+    choices = min(_CHOICES + _CHOICES_PER_VISIT * count, len(centers))
+    members, bounds = group_by(starts, len(centers))
+    used = np.flatnonzero(np.diff(bounds))
+    near = _center_order(centers[used], centers)[:, :choices].ravel().astype(np.int32)
+    found, bounds = Lists.unfilled(len(coded), count, np.float32), np.r_[0, bounds[used + 1]]
+    ungrouped, groups = np.full(len(coded), NO_GROUP, np.int32), np.zeros(len(near), np.int32)
+    candidates = centers[near]
+
+    def visit(start: int, stop: int) -> None:
+        visit_cells(
+            members, bounds[start : stop + 1], np.arange(start, stop + 1) * choices, coded,
+            ungrouped, candidates, groups, None, *found, packet_space(coded, found),
+        )  # fmt: skip
+
+    over_rows(visit, len(used), coded.size / len(used) * choices / 40)
+    return near[found.indices]
+
+
 def _home_cells(coded: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    return np.maximum(nearest_rows(coded, centers, 1).indices[:, 0], 0)
+    step = _SIGNPOSTS if len(coded) * len(centers) > _MANY_PAIRS else 1
+    nearest = np.maximum(nearest_rows(coded, centers[::step].copy(), 1).indices[:, 0], 0)
+    return nearest if step == 1 else _nearest_cells(coded, centers, nearest * step, 1)[:, 0]
 
 
 def _train_centers(coded: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -97,7 +97,7 @@ def test_a_tree_over_hundreds_of_magnitudes_stays_exact():
     assert_nearest(X, nearest_neighbors(X, 3), atol=0)
 
 
-@pytest.mark.parametrize("path", ["partitioned"], indirect=True)
+@pytest.mark.parametrize("path", ["partitioned", "partitioned+signposts"], indirect=True)
 class TestApproximateSearch:
     @each_metric
     @pytest.mark.parametrize(("features", "dtype"), [(8, "f4"), (8, "f8"), (70, "f4"), (70, "f8")])
