@@ -50,6 +50,8 @@ def precompile() -> None:
                 model = SpectralClustering(k, affinity="precomputed", eigen_tol=tolerance)
                 model.set_params(assign_labels=assign_labels).fit(W).predict(W)
         SpectralClustering(affinity="precomputed", eigen_solver="arpack").fit(W)
+    for unit in (1, 1e20):  # the second is beyond float32
+        SpectralClustering(2, affinity="precomputed", laplacian="symmetric").fit(W * unit)
     if find_spec("pandas"):
         _precompile_finance(rng)
 

@@ -31,7 +31,7 @@ def evident_labels(
         return None
     step = len(vectors) // max(_SAMPLE, _SAMPLE_PER_CLUSTER * k) + 1
     weights = None if sizes is None else sizes[::step]
-    sample = unit_rows(np.ascontiguousarray(vectors[::step]), k, np.float32)
+    sample = unit_rows(vectors[::step], k, np.float32)
     labels, centers, _ = cluster_rows(
         sample, k, weights, n_init if dense else _RESTARTS, rng, tol=1e-2
     )

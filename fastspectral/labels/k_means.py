@@ -159,14 +159,15 @@ def kmeans(
         scale = 1.0 if 1e-10 < largest < 1e10 or not largest else 2.0 ** int(np.log2(largest))
         rows = U if scale == 1 else (U / np.float64(scale)).astype(U.dtype)
         weights = None if weights is None else weights / unit
-        labels, centers, inertia = cluster_rows(rows, k, weights, n_init, rng, max_iter, tol)
+        limits = int(max_iter), float(tol)  # another type would compile again
+        labels, centers, inertia = cluster_rows(rows, k, weights, n_init, rng, *limits)
     return KMeansResult(labels, centers * scale, inertia * unit * scale * scale)
 
 
 def unit_rows(U: np.ndarray, columns: int, dtype: Any) -> np.ndarray:
-    """The first `columns` of the C-ordered U, with each row scaled to length one."""
+    """The first `columns` of U, with each row scaled to length one."""
     unit = np.empty((len(U), columns), dtype)
-    over_rows(_normalize, len(U), 4 + columns, U, unit)
+    over_rows(_normalize, len(U), 4 + columns, np.ascontiguousarray(U), unit)
     return unit
 
 

@@ -32,7 +32,7 @@ def cluster_qr(U: np.ndarray) -> np.ndarray:
 def discretize(U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Yu and Shi (2003): alternate between the nearest indicators and the best rotation."""
     n, k = U.shape
-    rows = unit_rows(np.ascontiguousarray(U / np.linalg.norm(U, axis=0)), k, np.float64)
+    rows = unit_rows(U / np.linalg.norm(U, axis=0), k, np.float64)
     axes, likeness = [rows[rng.integers(n)]], np.zeros(n)
     while len(axes) < k:  # start from rows that are as nearly orthogonal as can be
         likeness += abs(rows @ axes[-1])
