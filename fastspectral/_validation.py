@@ -90,8 +90,10 @@ def _canonical(X: Any, dtype: Any) -> sp.csr_array:
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    X.data, X.indices, X.indptr = (
-        for_kernels(np.ascontiguousarray(part)) for part in (X.data, X.indices, X.indptr)
+    index = np.int32 if max(X.nnz, *X.shape) <= _MOST_ROWS else np.int64  # as scikit-learn needs
+    X.data = for_kernels(np.ascontiguousarray(X.data))
+    X.indices, X.indptr = (
+        for_kernels(np.ascontiguousarray(part, index)) for part in (X.indices, X.indptr)
     )
     return X
 

@@ -117,3 +117,12 @@ def test_wild_rows_that_choose_each_other_leave_the_rest_alone(blobs, magnitude)
     model = SpectralClustering(3, random_state=0).fit(np.r_[X, X[:2] * magnitude])
     assert np.isfinite(model.affinity_matrix_.data).all()
     assert adjusted_rand_score(y, model.labels_[:-2]) == 1
+
+
+@pytest.mark.parametrize("affinity", ["laplacian", "rbf", "local_scaling"])
+def test_the_type_of_sparse_indices_does_not_matter(blobs, affinity):
+    narrow, wide = sp.csr_array(blobs[0]), sp.csr_array(blobs[0])
+    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    model = SpectralClustering(3, affinity=affinity, random_state=0)
+    assert adjusted_rand_score(model.fit_predict(narrow), model.fit_predict(wide)) == 1
+    assert wide.indices.dtype == np.int64
