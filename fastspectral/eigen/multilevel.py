@@ -23,7 +23,7 @@ _RESOLVED, _RESOLVED_IF_CROWDED = 60, 1500
 # twice as many before. Without normalisation, more modes sit on few vertices, and half will do.
 _CALM = 12
 # From this share of the typical value, the finest level decides the order of the modes.
-_ROUGH = 0.04
+_REORDERED = 0.04
 # Under a looser tolerance than this, a solve would end before lost modes had shown.
 _LOOSEST = 0.02
 # A row this many times longer than the mean is a hub.
@@ -51,7 +51,7 @@ class _Climb:
         tolerance = min(goal.tolerance, _LOOSEST)
         tolerance /= 3 if self.network and tolerance > 0.003 else 1
         self.goal, self.wanted = goal._replace(tolerance=tolerance), goal.wanted
-        self.normalized = hierarchy.levels[0].mass is hierarchy.levels[0].degrees
+        self.normalized = hierarchy.levels[0].is_normalized
         self.searched, self.converged = not goal.thorough, False
         self.pace: Pace | None = None
 
@@ -77,7 +77,9 @@ class _Climb:
                     continue  # this far down, every other level needs only the smoothing
             self._refine(system, level, level < at and smoothings >= _SMOOTH and not self.network)
         own = self.vectors[:, : len(self.values)]
-        steady_faint_rows(hierarchy.levels[self.depth], self.values, own, 1e-5, trusted=2e-4)
+        steady_faint_rows(
+            hierarchy.levels[self.depth], self.values, own, lightest=1e-5, trusted=2e-4
+        )
         return Estimate(self.values, self.vectors, self.converged)
 
     def _refine(self, system: Multigrid, level: int, smooth: bool) -> None:
@@ -99,7 +101,7 @@ class _Climb:
         return top is None or bool(self.values[-1] < _CROWDED * top)
 
     def _is_rough(self, value: float, level: int) -> bool:
-        return value > _ROUGH * self.hierarchy.levels[level].typical_value()
+        return value > _REORDERED * self.hierarchy.levels[level].typical_value()
 
     def _goal_on(self, level: int) -> Goal:
         """A level on the way up only prepares the next one's start, for which one step will do.
@@ -139,9 +141,8 @@ class _Climb:
         """
         values, before = values[: self.wanted], self.values[: self.wanted]
         allowed = self.goal.tolerance * values[-1]
-        small = np.maximum(values, before / 2) <= allowed * (
-            _CALM if self.normalized else _CALM / 2
-        )
+        limit = allowed * (_CALM if self.normalized else _CALM / 2)
+        small = np.maximum(values, before / 2) <= limit
         return int(np.r_[small & (values <= before + allowed / 4), False].argmin())
 
 

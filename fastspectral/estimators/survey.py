@@ -147,7 +147,7 @@ class Surveyor:
             )
         L, sizes = hierarchy.levels[depth], hierarchy.summed(self._sizes, depth)
         fine = hierarchy.levels[0]
-        volumes = L.mass if fine.mass is fine.degrees else hierarchy.summed(fine.degrees, depth)
+        volumes = L.mass if fine.is_normalized else hierarchy.summed(fine.degrees, depth)
         tolerance = _TOLERANCE * self._graph.contrast
         # Labels need only rough vectors, but a network's take many steps to find their places.
         rough = not (size or len(L.leak))

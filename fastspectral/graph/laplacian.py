@@ -36,6 +36,11 @@ class Laplacian(NamedTuple):
     def n(self) -> int:
         return len(self.degrees)
 
+    @property
+    def is_normalized(self) -> bool:
+        """Whether the mass is the degree, as on the finest level of a normalised problem."""
+        return self.mass is self.degrees
+
     def among(self, vertices: np.ndarray) -> "Laplacian":
         """The problem on a subgraph, whose vertices keep their mass."""
         W, leak = self.W.among(vertices), self.leak[vertices] if len(self.leak) else self.leak
@@ -52,11 +57,11 @@ class Laplacian(NamedTuple):
 
     def typical_value(self) -> float:
         """The eigenvalue of a vector that sits on one ordinary vertex."""
-        return 1.0 if self.mass is self.degrees else float(self.degrees.sum() / self.mass.sum())
+        return 1.0 if self.is_normalized else float(self.degrees.sum() / self.mass.sum())
 
     def norm(self) -> float:
         """A bound on the eigenvalues."""
-        return 2.0 if self.mass is self.degrees else 2 * float((self.degrees / self.mass).max())
+        return 2.0 if self.is_normalized else 2 * float((self.degrees / self.mass).max())
 
 
 @kernel

@@ -43,7 +43,7 @@ class Stencil:
             self.gains[rows] = (degrees > 0) / np.maximum(degrees, np.finfo(dtype).tiny)
 
         over_rows(convert, L.n, 2)
-        self._loosest = 1.0 if L.mass is L.degrees else float((L.degrees / L.mass).min())
+        self._loosest = 1.0 if L.is_normalized else float((L.degrees / L.mass).min())
         self._n, self._cost = L.n, self.W.row_cost / 3
         self._span = self.W.far_span()
         self._none = np.empty((0, 0), dtype)
