@@ -77,12 +77,13 @@ def tally(labels: np.ndarray, count: int, weights: np.ndarray | None = None) -> 
 def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Positions sorted stably by int32 key, and the bounds of each key's run among them."""
     members, bounds = np.empty(len(keys), np.int32), np.zeros(count + 2, np.int64)
-    _counting_sort(keys, members, bounds)
+    counting_sort(keys, members, bounds)
     return members, bounds[:-1]
 
 
 @kernel
-def _counting_sort(keys: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> None:
+def counting_sort(keys: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> None:
+    """`bounds` holds a zero for each key, and two more."""
     for key in keys:
         bounds[key + 2] += 1
     for key in range(2, len(bounds)):

@@ -18,7 +18,7 @@ from fastspectral.graph.extension import (
     memberships,
     vote,
 )
-from fastspectral.graph.hierarchy import Hierarchy, Merge
+from fastspectral.graph.hierarchy import Hierarchy, Merge, contract_rows
 from fastspectral.graph.laplacian import LAPLACIANS, Laplacian
 from fastspectral.graph.layout import neighbor_layout
 from fastspectral.graph.novelty import Novelty, isolation_of
@@ -50,6 +50,7 @@ __all__ = [
     "block_width",
     "checked_affinity",
     "degrees",
+    "contract_rows",
     "edges_in_batches",
     "frontier_sizes",
     "far_edges",

@@ -81,6 +81,9 @@ class Adjacency(NamedTuple):
         """Roughly the nanoseconds that a pass over one row takes."""
         return 4 + len(self.indices) / max(self.n, 1)
 
+    def count_entries(self, rows: np.ndarray) -> int:
+        return int(self.indptr[1:].take(rows).sum() - self.indptr.take(rows).sum())
+
     def to_scipy(self) -> sp.csr_array:
         """A view on the same arrays, padding included; copy it before sorting it."""
         fits = len(self.indices) <= np.iinfo(np.int32).max

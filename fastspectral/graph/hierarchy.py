@@ -59,10 +59,11 @@ class Merge(NamedTuple):
         counts = np.empty(self.size, np.int32)
 
         def rows(start: int, stop: int) -> tuple[np.ndarray, ...]:
-            room = _count_edges(W.indptr, self.members[self.bounds[start] : self.bounds[stop]])
+            room = W.count_entries(self.members[self.bounds[start] : self.bounds[stop]])
             room = min(room, (stop - start) * self.size) + 1
             indices, weights = np.empty(room, np.int32), np.empty(room, W.weights.dtype)
-            used = _contract(start, stop, *W, *self, np.zeros(self.size), counts, indices, weights)
+            sums = np.zeros(self.size)
+            used = contract_rows(start, stop, *W, *self, sums, counts, indices, weights)
             return counts[start:stop], indices[:used], weights[:used]
 
         return Adjacency.stacked(over_rows(rows, self.size, 2 * W.row_cost * W.n / self.size))
@@ -170,10 +171,6 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
     return Merge.of(joined, count - (-len(left) // step))
 
 
-def _count_edges(indptr: np.ndarray, rows: np.ndarray) -> int:
-    return int(indptr[1:].take(rows).sum() - indptr.take(rows).sum())
-
-
 @kernel
 def _set_bars(
     start: int,
@@ -257,7 +254,7 @@ def _join_stars(
 
 
 @kernel
-def _contract(
+def contract_rows(
     start: int,
     stop: int,
     indptr: np.ndarray,
@@ -271,6 +268,7 @@ def _contract(
     coarse_indices: np.ndarray,
     coarse_weights: np.ndarray,
 ) -> int:
+    """Write the aggregates' edges and `counts`, and return their total. `sums` is all zeros."""
     used = np.uintp(0)
     for row in range(start, stop):
         first = used

@@ -95,7 +95,8 @@ def find_leaves(
         cells = np.unique(cells * np.int64(n) + parts, return_inverse=True)[1].astype(np.int32)
     sizes = hierarchy.summed(np.ones(n) if graph.sizes is None else graph.sizes, depth)
     masses = masses_of(hierarchy.summed(hierarchy.levels[0].degrees, depth), sizes)
-    weight = hierarchy.levels[0].degrees.sum() - L.leak.sum()
+    # This level's own weight keeps the number of leaves from growing with the data.
+    weight = L.degrees.sum() - L.leak.sum()
     cells = louvain(L.W, masses, 2 * weight, parts, rng, cells)
     # A small world that is too large to coarsen would shatter into chance clumps, at great cost.
     resolution = max(min(_RESOLUTION * min(_LEVEL_SIZE / L.n, 1), n / _LEAF_SIZE), 4)
