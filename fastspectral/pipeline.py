@@ -106,7 +106,7 @@ def grow_tree(
             leaf_graph = LeafGraph.of(graph, hierarchy, depth, leaves, far)
             return labelling.cluster_tree(lifted, leaf_graph, graph.traits, least, rng, k)
 
-        found, cut = grown(far), max(k, 2)
+        found, cut = grown(far), k if k > 1 else max(graph.components.count_from(0.1), 2)
         # Far edges also reach across narrow gaps that are real, as between a spiral's arms.
         if graphs.may_hide_gaps(graph) and (
             not found[0].stands_apart(cut) or graph.components.count_from(1 / cut / 4) == cut

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from fastspectral._components import root_of
 from fastspectral._jit import kernel
 from fastspectral.graph import Adjacency
-from fastspectral.labels.leaves import LeafGraph
+from fastspectral.labels.leaves import LeafGraph, masses_of
 from fastspectral.labels.modularity import louvain
 
 # Nested partitions undo the early mistakes that greedy merging keeps. Each has this many times the
@@ -20,12 +20,15 @@ _STEP = 3
 # The power of a valley's depth that weakens the links across it. Higher parts touching clusters
 # more cleanly, and chance dips in density too.
 _SHARPENING = 2.0
+# The power of its conductance in a leaf's mass. At 0 tight leaves repel each other, and a topic of
+# many small stories falls apart; at 1 an island weighs nothing, and joins whatever it touches.
+_OPENNESS = 0.75
 
 
 def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generator) -> np.ndarray:
     """Paris (Bonald and others, 2018), held inside nested partitions of high modularity."""
     W = _sharpened(leaf_graph.links + leaf_graph.far_links, leaf_graph.densities, dimension)
-    masses, n = leaf_graph.volumes.copy(), W.n
+    masses, n = _masses(leaf_graph), W.n
     # Under the mean weight of a leaf's links, no cut through connected data pays.
     coarsest = np.clip(W.weights.sum() / n, 1 / n**2, 1 / _STEP**2)
     partitions = [np.zeros(n, np.int32)]
@@ -51,6 +54,13 @@ def parents_of(children: np.ndarray) -> np.ndarray:
     parents = np.full(2 * len(children) + 1, 2 * len(children), np.int32)
     parents[children] = np.arange(len(children) + 1, len(parents))[:, None]
     return parents
+
+
+def _masses(leaf_graph: LeafGraph) -> np.ndarray:
+    """Each leaf's share of the links that chance would make."""
+    conductances = leaf_graph.links.sum(axis=1) / leaf_graph.volumes + 1e-3
+    masses = masses_of(leaf_graph.volumes, leaf_graph.shares) * conductances**_OPENNESS
+    return masses / masses.sum()
 
 
 def _sharpened(links: sp.csr_array, densities: np.ndarray, dimension: float) -> Adjacency:

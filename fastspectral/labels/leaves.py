@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from fastspectral._arrays import take_rows, tally
 from fastspectral.eigen import Spectrum
 from fastspectral.graph import Graph, Hierarchy, Merge
+from fastspectral.labels.extent import EDGES_PER_LEAF, EdgeSample
 from fastspectral.labels.k_means import cluster_rows, unit_rows
 from fastspectral.labels.modularity import louvain, renumbered
 
@@ -33,6 +34,7 @@ class LeafGraph(NamedTuple):
     counts: np.ndarray
     densities: np.ndarray
     tau: float
+    edges: EdgeSample | None = None
 
     @classmethod
     def of(
@@ -59,10 +61,17 @@ class LeafGraph(NamedTuple):
         densities = np.zeros(merge.size)
         if graph.densities is not None:
             densities = summed(graph.densities) / counts + np.log(sizes / counts)
-        unit = volumes.sum()
+        unit, edges = volumes.sum(), None
+        if graph.search is not None and merge.size > 1:
+            places = (np.arange(EDGES_PER_LEAF) + 0.5) / EDGES_PER_LEAF
+            drawn = merge.members[
+                merge.bounds[:-1, None] + np.outer(np.diff(merge.bounds), places).astype(np.intp)
+            ]
+            vertices = hierarchy.picked(np.arange(fine.n, dtype=np.int32), depth)[drawn]
+            edges = EdgeSample.of(graph.search.points, graph.W, vertices)
         return cls(
             links / unit, far_links / unit, volumes / unit, sizes / sizes.sum(), counts, densities,
-            tau / unit,
+            tau / unit, edges,
         )  # fmt: skip
 
 
@@ -95,8 +104,8 @@ def find_leaves(
         cells = np.unique(cells * np.int64(n) + parts, return_inverse=True)[1].astype(np.int32)
     sizes = hierarchy.summed(np.ones(n) if graph.sizes is None else graph.sizes, depth)
     masses = masses_of(hierarchy.summed(hierarchy.levels[0].degrees, depth), sizes)
-    # This level's own weight keeps the number of leaves from growing with the data.
-    weight = L.degrees.sum() - L.leak.sum()
+    # In few dimensions most weight lies inside this level's vertices, and would multiply the leaves.
+    weight = min(hierarchy.levels[0].degrees.sum(), 2 * L.degrees.sum()) - L.leak.sum()
     cells = louvain(L.W, masses, 2 * weight, parts, rng, cells)
     # A small world that is too large to coarsen would shatter into chance clumps, at great cost.
     resolution = max(min(_RESOLUTION * min(_LEVEL_SIZE / L.n, 1), n / _LEAF_SIZE), 4)

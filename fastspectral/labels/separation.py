@@ -11,26 +11,27 @@ from scipy.special import expit
 
 from fastspectral._jit import kernel
 from fastspectral.graph import Adjacency, Traits
+from fastspectral.labels.extent import extents
 from fastspectral.labels.leaves import LeafGraph
 
-# The discount for each factor of e in a node's density. Tight groups have cheap cuts by nature.
-_TIGHTNESS = 0.1
+# A rank's discount for each factor of e in density. Tight groups have cheap cuts by nature.
+_TIGHTNESS = 0.24
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
 # How much of its parts' contrast a node forfeits: over d in its rank, over √d in its separation. An
 # arc of a ring, or a union of clusters, is cheap to cut out only because its parts are.
-_FORFEITS = 1.3, 2.3
+_FORFEITS = 2.0, 1.1
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
-# The contrasts at which the rank and the separation are one half. Lower finds more clusters.
-_MIDPOINTS = 0.64, 0.56
-# In few dimensions a few edges decide a cut, so chance offers this much more, over d³.
-_CHANCE = 1.8
-# What a valley's depth adds to the separation, over √d; the depth assumed without coordinates.
-_VALLEY, _UNSEEN_DEPTH = 1.9, 0.52
-# The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
-# further credit where τ makes every cut dearer.
-_SMALL_WORLD, _REGULARIZED = 0.25, 0.4
+# The contrast at which the separation is one half. Lower finds more clusters.
+_MIDPOINT = 0.57
+# In few dimensions chance offers this much more, over d³.
+_CHANCE = 1.55
+# What a valley's depth adds, over √d.
+_VALLEY = 0.94
+# The credit where no extent is measured, as the dimension overstates it; and where τ makes every
+# cut dearer.
+_UNMEASURED, _REGULARIZED = 0.36, 0.36
 
 
 class Nodes(NamedTuple):
@@ -53,7 +54,7 @@ class Nodes(NamedTuple):
     @classmethod
     def of(cls, leaf_graph: LeafGraph, parents: np.ndarray) -> "Nodes":
         """`parents` number higher than their children, and the root is last."""
-        links, far_links, *sums, densities, _ = leaf_graph
+        links, far_links, *sums, densities, _, _ = leaf_graph
         totals, n = np.zeros((len(parents), 4)), len(densities)
         peaks, saddles, cuts = *np.full((2, len(parents)), -np.inf), np.zeros(len(parents))
         totals[:n] = np.column_stack([*sums, densities * leaf_graph.counts])
@@ -70,42 +71,45 @@ class Nodes(NamedTuple):
 def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node. They order the splits."""
     d = traits.dimension
-    contrast = _net_contrast(nodes, leaf_graph, traits, d, _FORFEITS[0] / max(d, 2))
-    return expit(contrast - _MIDPOINTS[0])
+    spans = (nodes.counts / traits.neighbors) ** (1 / d)
+    contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, spans, _FORFEITS[0] / max(d, 2))
+    return expit(contrast - _TIGHTNESS * (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP))
 
 
 def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
-    """From 0 to 1 for each node, and under one half for a cut that shapeless data would offer.
-
-    These go by the lower dimension, as a long thin cloud is cheap to cut across.
-    """
-    d, seen = min(traits.dimension, traits.coarse_dimension), leaf_graph.densities.any()
-    depths = (nodes.peaks - nodes.saddles).clip(0, _CAP) if seen else _UNSEEN_DEPTH
-    credit = _VALLEY * depths / d**0.5 - _CHANCE / d**3
-    credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
-    contrast = _net_contrast(nodes, leaf_graph, traits, d, _FORFEITS[1] / max(d, 2) ** 0.5)
-    return expit(contrast + credit - _MIDPOINTS[1])
+    """From 0 to 1 for each node, and under one half for a cut that shapeless data would offer."""
+    d, neighbors = min(traits.dimension, traits.coarse_dimension), traits.neighbors
+    credit = _REGULARIZED * (leaf_graph.tau > 0) - _CHANCE / d**3 - _MIDPOINT
+    if leaf_graph.edges is None:
+        spans, credit = (nodes.counts / neighbors) ** (1 / d), credit + _UNMEASURED
+    else:
+        spans = extents(leaf_graph.edges, nodes.volumes, nodes.parents)
+    contrast = _net_contrast(nodes, leaf_graph, neighbors, spans, _FORFEITS[1] / max(d, 2) ** 0.5)
+    depths = (nodes.peaks - nodes.saddles).clip(-1, _CAP) * leaf_graph.densities.any()
+    error = (1 + nodes.cuts / nodes.volumes * nodes.counts * neighbors) ** -0.5  # 1/√(edges cut)
+    return expit(contrast + _VALLEY * depths / d**0.5 - error + credit)
 
 
 def _net_contrast(
-    nodes: Nodes, leaf_graph: LeafGraph, traits: Traits, d: float, forfeit: float
+    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, spans: np.ndarray, forfeit: float
 ) -> np.ndarray:
-    contrast, inherited = _contrast(nodes, leaf_graph, traits.neighbors, d), 0 * nodes.counts
+    contrast, inherited = _contrast(nodes, leaf_graph, neighbors, spans), 0 * nodes.counts
     _inherit(nodes.parents, nodes.counts, contrast.clip(0, _CAP), inherited, len(leaf_graph.counts))
-    tightness = (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
-    return contrast - forfeit * inherited / nodes.counts - _TIGHTNESS * tightness
+    return contrast - forfeit * inherited / nodes.counts
 
 
-def _contrast(nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, d: float) -> np.ndarray:
-    """How far each node's conductance lies under that of a shapeless set of its size.
+def _contrast(
+    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, spans: np.ndarray
+) -> np.ndarray:
+    """How far each node's conductance lies under that of a shapeless set as many edges across.
 
-    That falls as size^(-1/d), from a level half way between the leaves' own and 1. A cut counts one
+    That falls as 1 / span, from a level half way between the leaves' own and 1. A cut counts one
     edge more than it has, and half of τ for each vertex, so that a chance gap proves little.
     """
-    neighborhoods, leak = nodes.counts / neighbors, leaf_graph.tau / 2 * nodes.counts
+    leak = leaf_graph.tau / 2 * nodes.counts
     cuts = nodes.cuts + nodes.volumes / nodes.counts / neighbors
     conductances = (cuts / (1 - nodes.shares).clip(1e-9) + leak) / (nodes.volumes + leak)
-    levels = np.log(conductances) + np.log(neighborhoods) / d
+    levels = np.log(conductances * spans)
     typical = np.average(levels[: len(leaf_graph.counts)], weights=leaf_graph.counts)
     return typical / 2 - levels - neighbors**-0.5
 

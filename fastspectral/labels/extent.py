@@ -1,0 +1,128 @@
+"""How many edges across each node of a tree is.
+
+A cut across a long cloud is cheap though it parts nothing. The extent says how cheap, whatever the
+cloud's shape or dimension, and however they change from place to place.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from fastspectral._arrays import take_rows
+from fastspectral._jit import inline, kernel
+from fastspectral._threads import over_rows
+from fastspectral.graph import Adjacency
+
+# Edges drawn from each leaf, and the most that a node looks at. More are steadier, and slower.
+EDGES_PER_LEAF, _EDGES_PER_NODE = 8, 400
+
+
+class EdgeSample(NamedTuple):
+    """Each leaf's edges, by where they start and the step that they take: (leaves, edges, axes)."""
+
+    starts: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def of(cls, points: Any, W: Adjacency, vertices: np.ndarray) -> "EdgeSample | None":
+        """An edge from each of the `vertices`; None for sparse rows that are too long to fill in."""
+        if sp.issparse(points) and vertices.size * points.shape[1] > 2**24:
+            return None
+        # The heaviest of a few is no padding, and no bridge.
+        draws = np.random.default_rng(0).random((4, vertices.size))
+        first, end = W.indptr[vertices.ravel()], W.indptr[1:][vertices.ravel()]
+        entries = first + (draws * (end - first)).astype(np.intp)
+        heaviest = entries[W.weights[entries].argmax(axis=0), np.arange(vertices.size)]
+        starts, steps = (
+            points[rows].toarray() if sp.issparse(points) else take_rows(points, rows)
+            for rows in (vertices.ravel(), W.indices[heaviest])
+        )
+        steps -= starts
+        starts -= starts[0].copy()
+        return cls(starts.reshape(*vertices.shape, -1), steps.reshape(*vertices.shape, -1))
+
+
+def extents(sample: EdgeSample, volumes: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """√(1/2 + r²), and at least 1, for r the mean distance from the centre over the mean step.
+
+    r is measured in space and along the line from the parent's centre, and the larger counts. The
+    line sees through noise in many other directions, but misses a strand that curls.
+    """
+    (leaves, _, axes), n = sample.starts.shape, len(parents)
+    centres, spans = np.zeros((n, axes), sample.starts.dtype), np.zeros((n, 2), np.int32)
+    order, found = np.empty(leaves, np.int32), np.empty(n)
+    centres[:leaves] = np.einsum("ijk->ik", sample.starts) / EDGES_PER_LEAF
+    _arrange(parents, volumes, centres, spans, order)
+
+    def measure(start: int, stop: int) -> None:
+        scratch = np.empty(axes, centres.dtype), np.empty((2 * _EDGES_PER_NODE, 2))
+        _measure(start, stop, *sample, volumes, parents, centres, spans, order, *scratch, found)
+
+    over_rows(measure, n, 5 * EDGES_PER_LEAF * (4 + axes / 4))
+    return found
+
+
+@kernel
+def _arrange(
+    parents: np.ndarray, volumes: np.ndarray, centres: np.ndarray, spans: np.ndarray, order: Any
+) -> None:
+    """Find the inner nodes' centres, and the start and end of each node's leaves in `order`."""
+    for node in range(len(parents) - 1):
+        parent = parents[node]
+        spans[node, 1] += node < len(order)
+        spans[node, 0] = spans[parent, 1]
+        spans[parent, 1] += spans[node, 1]
+        for axis in range(centres.shape[1]):
+            centres[parent, axis] += volumes[node] / volumes[parent] * centres[node, axis]
+    for node in range(len(parents) - 2, -1, -1):
+        spans[node, 0] += spans[parents[node], 0]
+        spans[node, 1] += spans[node, 0]
+    for leaf in range(len(order)):
+        order[spans[leaf, 0]] = leaf
+
+
+@kernel
+def _measure(
+    start: int,
+    stop: int,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    volumes: np.ndarray,
+    parents: np.ndarray,
+    centres: np.ndarray,
+    spans: np.ndarray,
+    order: np.ndarray,
+    line: np.ndarray,
+    moves: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    for node in range(start, stop):
+        for axis in range(len(line)):
+            line[axis] = centres[node, axis] - centres[parents[node], axis]
+        edges = (spans[node, 1] - spans[node, 0]) * EDGES_PER_LEAF
+        positions = range(0, edges, edges // _EDGES_PER_NODE | 1)
+        total = drift = width = length = radius = stride = 0.0
+        for drawn, position in enumerate(positions):
+            leaf = order[spans[node, 0] + position // EDGES_PER_LEAF]
+            edge, weight = position % EDGES_PER_LEAF, volumes[leaf]
+            place = move = distance = step = line.dtype.type(0)
+            for axis in range(len(line)):
+                offset = starts[leaf, edge, axis] - centres[node, axis]
+                place, distance = place + offset * line[axis], distance + offset * offset
+                move += steps[leaf, edge, axis] * line[axis]
+                step += steps[leaf, edge, axis] * steps[leaf, edge, axis]
+            moves[drawn, 0], moves[drawn, 1] = move, weight
+            total, drift, width = total + weight, drift + weight * move, width + weight * abs(place)
+            radius, stride = radius + weight * np.sqrt(distance), stride + weight * np.sqrt(step)
+        # Less the mean step: in many dimensions, a point pulls the line towards itself.
+        for drawn in range(len(positions)):
+            length += moves[drawn, 1] * abs(moves[drawn, 0] - drift / total)
+        ratio = max(_ratio(width, length), _ratio(radius, stride))
+        found[node] = np.sqrt(max(0.5 + ratio * ratio, 1.0))
+
+
+@inline
+def _ratio(distance: float, step: float) -> float:
+    """Finite even where every step is square to the line, as between the rows of a lattice."""
+    return distance / (step + 1e-4 * distance + 1e-300)
