@@ -14,8 +14,8 @@ from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph import Adjacency
 
-# Edges drawn from each leaf, and the most that a node looks at. More are steadier, and slower.
-EDGES_PER_LEAF, _EDGES_PER_NODE = 8, 400
+# The edges that a node looks at, within a factor of two. More are steadier, and slower.
+_EDGES_PER_NODE = 400
 
 
 class EdgeSample(NamedTuple):
@@ -49,17 +49,17 @@ def extents(sample: EdgeSample, volumes: np.ndarray, parents: np.ndarray) -> np.
     r is measured in space and along the line from the parent's centre, and the larger counts. The
     line sees through noise in many other directions, but misses a strand that curls.
     """
-    (leaves, _, axes), n = sample.starts.shape, len(parents)
+    (leaves, edges, axes), n = sample.starts.shape, len(parents)
     centres, spans = np.zeros((n, axes), sample.starts.dtype), np.zeros((n, 2), np.int32)
     order, found = np.empty(leaves, np.int32), np.empty(n)
-    centres[:leaves] = np.einsum("ijk->ik", sample.starts) / EDGES_PER_LEAF
+    centres[:leaves] = np.einsum("ijk->ik", sample.starts) / edges
     _arrange(parents, volumes, centres, spans, order)
 
     def measure(start: int, stop: int) -> None:
         scratch = np.empty(axes, centres.dtype), np.empty((2 * _EDGES_PER_NODE, 2))
         _measure(start, stop, *sample, volumes, parents, centres, spans, order, *scratch, found)
 
-    over_rows(measure, n, 5 * EDGES_PER_LEAF * (4 + axes / 4))
+    over_rows(measure, n, 5 * edges * (4 + axes / 4))
     return found
 
 
@@ -97,15 +97,16 @@ def _measure(
     moves: np.ndarray,
     found: np.ndarray,
 ) -> None:
+    each = starts.shape[1]
     for node in range(start, stop):
         for axis in range(len(line)):
             line[axis] = centres[node, axis] - centres[parents[node], axis]
-        edges = (spans[node, 1] - spans[node, 0]) * EDGES_PER_LEAF
+        edges = (spans[node, 1] - spans[node, 0]) * each
         positions = range(0, edges, edges // _EDGES_PER_NODE | 1)
         total = drift = width = length = radius = stride = 0.0
         for drawn, position in enumerate(positions):
-            leaf = order[spans[node, 0] + position // EDGES_PER_LEAF]
-            edge, weight = position % EDGES_PER_LEAF, volumes[leaf]
+            leaf = order[spans[node, 0] + position // each]
+            edge, weight = position % each, volumes[leaf]
             place = move = distance = step = line.dtype.type(0)
             for axis in range(len(line)):
                 offset = starts[leaf, edge, axis] - centres[node, axis]

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from fastspectral._arrays import take_rows, tally
 from fastspectral.eigen import Spectrum
 from fastspectral.graph import Graph, Hierarchy, Merge
-from fastspectral.labels.extent import EDGES_PER_LEAF, EdgeSample
+from fastspectral.labels.extent import EdgeSample
 from fastspectral.labels.k_means import cluster_rows, unit_rows
 from fastspectral.labels.modularity import louvain, renumbered
 
@@ -16,7 +16,7 @@ from fastspectral.labels.modularity import louvain, renumbered
 _LEVEL_SIZE = 30_000
 # The modularity resolution of the leaves. Higher makes them smaller, and their statistics noisier.
 _RESOLUTION = 48
-# Vertices that a leaf should have: the resolution is at most the vertices over this.
+# Vertices that a leaf should have, which limits the resolution. As many are drawn from each.
 _LEAF_SIZE = 10
 
 
@@ -63,7 +63,7 @@ class LeafGraph(NamedTuple):
             densities = summed(graph.densities) / counts + np.log(sizes / counts)
         unit, edges = volumes.sum(), None
         if graph.search is not None and merge.size > 1:
-            places = (np.arange(EDGES_PER_LEAF) + 0.5) / EDGES_PER_LEAF
+            places = (np.arange(_LEAF_SIZE) + 0.5) / _LEAF_SIZE
             drawn = merge.members[
                 merge.bounds[:-1, None] + np.outer(np.diff(merge.bounds), places).astype(np.intp)
             ]

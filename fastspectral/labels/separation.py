@@ -15,23 +15,23 @@ from fastspectral.labels.extent import extents
 from fastspectral.labels.leaves import LeafGraph
 
 # A rank's discount for each factor of e in density. Tight groups have cheap cuts by nature.
-_TIGHTNESS = 0.24
+_TIGHTNESS = 0.19
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
-# How much of its parts' contrast a node forfeits: over d in its rank, over √d in its separation. An
-# arc of a ring, or a union of clusters, is cheap to cut out only because its parts are.
-_FORFEITS = 2.0, 1.1
+# How much of its parts' contrast a node forfeits, in its rank and in its separation. An arc of a
+# ring, or a union of clusters, is cheap to cut out only because its parts are.
+_FORFEITS = 0.65, 1.0
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
-_MIDPOINT = 0.57
+_MIDPOINT = 0.6
 # In few dimensions chance offers this much more, over d³.
-_CHANCE = 1.55
+_CHANCE = 0.6
 # What a valley's depth adds, over √d.
-_VALLEY = 0.94
-# The credit where no extent is measured, as the dimension overstates it; and where τ makes every
-# cut dearer.
-_UNMEASURED, _REGULARIZED = 0.36, 0.36
+_VALLEY = 0.85
+# The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
+# further credit where τ makes every cut dearer.
+_SMALL_WORLD, _REGULARIZED = 0.26, 0.4
 
 
 class Nodes(NamedTuple):
@@ -70,32 +70,41 @@ class Nodes(NamedTuple):
 
 def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node. They order the splits."""
-    d = traits.dimension
-    spans = (nodes.counts / traits.neighbors) ** (1 / d)
-    contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, spans, _FORFEITS[0] / max(d, 2))
-    return expit(contrast - _TIGHTNESS * (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP))
+    d, neighbors = traits.dimension, traits.neighbors
+    contrast = _contrast(nodes, leaf_graph, neighbors, (nodes.counts / neighbors) ** (1 / d))
+    tightness = (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
+    return expit(
+        contrast
+        - _FORFEITS[0] * _inherited(nodes, leaf_graph, contrast, d)
+        - _TIGHTNESS * tightness
+    )
 
 
 def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
-    """From 0 to 1 for each node, and under one half for a cut that shapeless data would offer."""
+    """From 0 to 1 for each node, and under one half for a cut that shapeless data would offer.
+
+    Without points to measure, the extents go by the lower of the two dimensions.
+    """
     d, neighbors = min(traits.dimension, traits.coarse_dimension), traits.neighbors
-    credit = _REGULARIZED * (leaf_graph.tau > 0) - _CHANCE / d**3 - _MIDPOINT
+    credit = _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0) - _CHANCE / d**3
+    if leaf_graph.densities.any():
+        depths = (nodes.peaks - nodes.saddles).clip(-1, _CAP)
+        edges = nodes.cuts / nodes.volumes * nodes.counts * neighbors
+        credit += _VALLEY * depths / d**0.5 - edges.clip(1) ** -0.5  # less one standard error
     if leaf_graph.edges is None:
-        spans, credit = (nodes.counts / neighbors) ** (1 / d), credit + _UNMEASURED
+        spans = (nodes.counts / neighbors) ** (1 / d)
     else:
         spans = extents(leaf_graph.edges, nodes.volumes, nodes.parents)
-    contrast = _net_contrast(nodes, leaf_graph, neighbors, spans, _FORFEITS[1] / max(d, 2) ** 0.5)
-    depths = (nodes.peaks - nodes.saddles).clip(-1, _CAP) * leaf_graph.densities.any()
-    error = (1 + nodes.cuts / nodes.volumes * nodes.counts * neighbors) ** -0.5  # 1/√(edges cut)
-    return expit(contrast + _VALLEY * depths / d**0.5 - error + credit)
+    contrast = _contrast(nodes, leaf_graph, neighbors, spans)
+    forfeit = _FORFEITS[1] * _inherited(nodes, leaf_graph, contrast, d)
+    return expit(contrast - forfeit + credit - _MIDPOINT)
 
 
-def _net_contrast(
-    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, spans: np.ndarray, forfeit: float
-) -> np.ndarray:
-    contrast, inherited = _contrast(nodes, leaf_graph, neighbors, spans), 0 * nodes.counts
-    _inherit(nodes.parents, nodes.counts, contrast.clip(0, _CAP), inherited, len(leaf_graph.counts))
-    return contrast - forfeit * inherited / nodes.counts
+def _inherited(nodes: Nodes, leaf_graph: LeafGraph, contrast: np.ndarray, d: float) -> np.ndarray:
+    """The mean contrast of each node's parts, over √d."""
+    sums = np.zeros(len(contrast))
+    _inherit(nodes.parents, nodes.counts, contrast.clip(0, _CAP), sums, len(leaf_graph.counts))
+    return sums / nodes.counts / max(d, 2) ** 0.5
 
 
 def _contrast(

@@ -13,7 +13,7 @@ from fastspectral.labels.separation import Nodes, ranks, separations
 
 # A cluster is worth its share of the data to these powers, in the order of the splits and in the
 # evidence for their number. At 1 rare clusters would be lost, and at 0 islands would come first.
-_SHARE_POWERS = 0.8, 0.2
+_SHARE_POWERS = 0.83, 0.15
 # By default a cluster needs this many vertices, or this multiple of √n if that is less.
 _FEWEST, _FEWEST_PER_ROOT = 20, 0.3
 
