@@ -7,6 +7,8 @@ from fastspectral.graph import Hierarchy
 
 # The coarse graph's most vertices, and its vectors. More of either gave no better clusters.
 _SIZE, _VECTORS = 5000, 16
+# Under this dimension the vectors are smoother, and fewer vertices resolve them.
+_FULL_DIMENSION = 6
 # The vectors are only clustered, which needs little accuracy.
 _TOLERANCE = 0.02
 
@@ -17,7 +19,8 @@ def coarse_spectrum(hierarchy: Hierarchy, depth: int, k: int, rng: np.random.Gen
     if traits.dense:  # the vectors alone must tell the clusters apart
         count = max(count, k + 1)
     else:
-        depth = max(depth, hierarchy.depth_for(_SIZE, fewest=_VECTORS**2))
+        size = int(_SIZE * min(traits.dimension / _FULL_DIMENSION, 1) ** 2)
+        depth = max(depth, hierarchy.depth_for(size, fewest=_VECTORS**2))
     n = hierarchy.levels[depth].n
     count = min(count, n // 6 + 2, n)
     # A network's vectors take many steps to find their places.

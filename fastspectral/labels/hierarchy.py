@@ -58,7 +58,8 @@ def parents_of(children: np.ndarray) -> np.ndarray:
 
 def _masses(leaf_graph: LeafGraph) -> np.ndarray:
     """Each leaf's share of the links that chance would make."""
-    conductances = leaf_graph.links.sum(axis=1) / leaf_graph.volumes + 1e-3
+    cuts = leaf_graph.links.sum(axis=1) + leaf_graph.far_links.sum(axis=1)
+    conductances = cuts / leaf_graph.volumes + 1e-3
     masses = masses_of(leaf_graph.volumes, leaf_graph.shares) * conductances**_OPENNESS
     return masses / masses.sum()
 

@@ -18,17 +18,17 @@ from fastspectral.labels.leaves import LeafGraph
 _TIGHTNESS = 0.19
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
-# How much of its parts' contrast a node forfeits, in its rank and in its separation. An arc of a
-# ring, or a union of clusters, is cheap to cut out only because its parts are.
-_FORFEITS = 0.65, 1.0
+# How much of its parts' contrast a rank forfeits, beside a separation. An arc of a ring, or a union
+# of clusters, is cheap to cut out only because its parts are.
+_FORFEIT = 0.6
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
 _MIDPOINT = 0.6
-# In few dimensions chance offers this much more, over d³.
-_CHANCE = 0.6
+# The standard errors of a cut that chance offers, over d: in few dimensions, few edges decide it.
+_CHANCE = 2.0
 # What a valley's depth adds, over √d.
-_VALLEY = 0.85
+_VALLEY = 0.8
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
 # further credit where τ makes every cut dearer.
 _SMALL_WORLD, _REGULARIZED = 0.26, 0.4
@@ -72,32 +72,27 @@ def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node. They order the splits."""
     d, neighbors = traits.dimension, traits.neighbors
     contrast = _contrast(nodes, leaf_graph, neighbors, (nodes.counts / neighbors) ** (1 / d))
+    forfeit = _FORFEIT * _inherited(nodes, leaf_graph, contrast, d)
     tightness = (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
-    return expit(
-        contrast
-        - _FORFEITS[0] * _inherited(nodes, leaf_graph, contrast, d)
-        - _TIGHTNESS * tightness
-    )
+    return expit(contrast - forfeit - _TIGHTNESS * tightness)
 
 
 def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node, and under one half for a cut that shapeless data would offer.
 
-    Without points to measure, the extents go by the lower of the two dimensions.
+    These go by the lower dimension, as a long thin cloud is cheap to cut across.
     """
     d, neighbors = min(traits.dimension, traits.coarse_dimension), traits.neighbors
-    credit = _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0) - _CHANCE / d**3
-    if leaf_graph.densities.any():
-        depths = (nodes.peaks - nodes.saddles).clip(-1, _CAP)
-        edges = nodes.cuts / nodes.volumes * nodes.counts * neighbors
-        credit += _VALLEY * depths / d**0.5 - edges.clip(1) ** -0.5  # less one standard error
     if leaf_graph.edges is None:
         spans = (nodes.counts / neighbors) ** (1 / d)
     else:
         spans = extents(leaf_graph.edges, nodes.volumes, nodes.parents)
     contrast = _contrast(nodes, leaf_graph, neighbors, spans)
-    forfeit = _FORFEITS[1] * _inherited(nodes, leaf_graph, contrast, d)
-    return expit(contrast - forfeit + credit - _MIDPOINT)
+    depths = (nodes.peaks - nodes.saddles).clip(-0.5, _CAP) * leaf_graph.densities.any()
+    edges_cut = (nodes.cuts / nodes.volumes * nodes.counts * neighbors).clip(1)
+    credit = _VALLEY * depths / d**0.5 - _CHANCE / d / np.sqrt(edges_cut)
+    credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
+    return expit(contrast - _inherited(nodes, leaf_graph, contrast, d) + credit - _MIDPOINT)
 
 
 def _inherited(nodes: Nodes, leaf_graph: LeafGraph, contrast: np.ndarray, d: float) -> np.ndarray:
