@@ -14,24 +14,25 @@ from fastspectral.graph import Adjacency, Traits
 from fastspectral.labels.extent import extents
 from fastspectral.labels.leaves import LeafGraph
 
-# A rank's discount for each factor of e in density. Tight groups have cheap cuts by nature.
-_TIGHTNESS = 0.19
+# What each factor of e in density takes from a rank, and adds to a separation. A tight group has
+# cheap cuts by nature, but a sparse fringe is seldom a cluster.
+_TIGHTNESS = 0.21
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
-# How much of its parts' contrast a rank forfeits, beside a separation. An arc of a ring, or a union
-# of clusters, is cheap to cut out only because its parts are.
+# How much of its parts' contrast a node forfeits, over √d. An arc of a ring, or a union of
+# clusters, is cheap to cut out only because its parts are.
 _FORFEIT = 0.6
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
-_MIDPOINT = 0.6
-# The standard errors of a cut that chance offers, over d: in few dimensions, few edges decide it.
-_CHANCE = 2.0
+_MIDPOINT = 0.48
+# In few dimensions chance offers this much more, over d, and up to twice that if few edges are cut.
+_CHANCE = 1.28
 # What a valley's depth adds, over √d.
 _VALLEY = 0.8
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
 # further credit where τ makes every cut dearer.
-_SMALL_WORLD, _REGULARIZED = 0.26, 0.4
+_SMALL_WORLD, _REGULARIZED = 0.16, 0.4
 
 
 class Nodes(NamedTuple):
@@ -70,11 +71,8 @@ class Nodes(NamedTuple):
 
 def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node. They order the splits."""
-    d, neighbors = traits.dimension, traits.neighbors
-    contrast = _contrast(nodes, leaf_graph, neighbors, (nodes.counts / neighbors) ** (1 / d))
-    forfeit = _FORFEIT * _inherited(nodes, leaf_graph, contrast, d)
-    tightness = (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
-    return expit(contrast - forfeit - _TIGHTNESS * tightness)
+    contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, traits.dimension, None)
+    return expit(contrast - _tightness(nodes))
 
 
 def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
@@ -82,38 +80,42 @@ def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarr
 
     These go by the lower dimension, as a long thin cloud is cheap to cut across.
     """
-    d, neighbors = min(traits.dimension, traits.coarse_dimension), traits.neighbors
-    if leaf_graph.edges is None:
-        spans = (nodes.counts / neighbors) ** (1 / d)
-    else:
-        spans = extents(leaf_graph.edges, nodes.volumes, nodes.parents)
-    contrast = _contrast(nodes, leaf_graph, neighbors, spans)
-    depths = (nodes.peaks - nodes.saddles).clip(-0.5, _CAP) * leaf_graph.densities.any()
-    edges_cut = (nodes.cuts / nodes.volumes * nodes.counts * neighbors).clip(1)
-    credit = _VALLEY * depths / d**0.5 - _CHANCE / d / np.sqrt(edges_cut)
+    d, edges = min(traits.dimension, traits.coarse_dimension), leaf_graph.edges
+    measured = None if edges is None else extents(edges, nodes.volumes, nodes.parents)
+    contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, d, measured)
+    depths = (nodes.peaks - nodes.saddles).clip(0, _CAP) * leaf_graph.densities.any()
+    edges_cut = (nodes.cuts / nodes.volumes * nodes.counts * traits.neighbors).clip(1)
+    credit = _VALLEY * depths / d**0.5 + _tightness(nodes) - _CHANCE * (1 + edges_cut**-0.5) / d
     credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
-    return expit(contrast - _inherited(nodes, leaf_graph, contrast, d) + credit - _MIDPOINT)
+    return expit(contrast + credit - _MIDPOINT)
 
 
-def _inherited(nodes: Nodes, leaf_graph: LeafGraph, contrast: np.ndarray, d: float) -> np.ndarray:
-    """The mean contrast of each node's parts, over √d."""
-    sums = np.zeros(len(contrast))
-    _inherit(nodes.parents, nodes.counts, contrast.clip(0, _CAP), sums, len(leaf_graph.counts))
-    return sums / nodes.counts / max(d, 2) ** 0.5
+def _tightness(nodes: Nodes) -> np.ndarray:
+    return _TIGHTNESS * (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
+
+
+def _net_contrast(
+    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, d: float, measured: np.ndarray | None
+) -> np.ndarray:
+    """Unless its extent is `measured`, a node counts as a ball in d dimensions."""
+    across = (nodes.counts / neighbors) ** (1 / d) if measured is None else measured
+    contrast, inherited = _contrast(nodes, leaf_graph, neighbors, across), 0 * nodes.counts
+    _inherit(nodes.parents, nodes.counts, contrast.clip(0, _CAP), inherited, len(leaf_graph.counts))
+    return contrast - _FORFEIT / max(d, 2) ** 0.5 * inherited / nodes.counts
 
 
 def _contrast(
-    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, spans: np.ndarray
+    nodes: Nodes, leaf_graph: LeafGraph, neighbors: float, across: np.ndarray
 ) -> np.ndarray:
     """How far each node's conductance lies under that of a shapeless set as many edges across.
 
-    That falls as 1 / span, from a level half way between the leaves' own and 1. A cut counts one
+    That falls as 1 / extent, from a level half way between the leaves' own and 1. A cut counts one
     edge more than it has, and half of τ for each vertex, so that a chance gap proves little.
     """
     leak = leaf_graph.tau / 2 * nodes.counts
     cuts = nodes.cuts + nodes.volumes / nodes.counts / neighbors
     conductances = (cuts / (1 - nodes.shares).clip(1e-9) + leak) / (nodes.volumes + leak)
-    levels = np.log(conductances * spans)
+    levels = np.log(conductances * across)
     typical = np.average(levels[: len(leaf_graph.counts)], weights=leaf_graph.counts)
     return typical / 2 - levels - neighbors**-0.5
 
