@@ -14,9 +14,6 @@ from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph import Adjacency
 
-# The edges that a node looks at, within a factor of two. More are steadier, and slower.
-_EDGES_PER_NODE = 400
-
 
 class EdgeSample(NamedTuple):
     """Each leaf's edges, by where they start and the step that they take: (leaves, edges, axes)."""
@@ -56,7 +53,7 @@ def extents(sample: EdgeSample, volumes: np.ndarray, parents: np.ndarray) -> np.
     _arrange(parents, volumes, centres, spans, order)
 
     def measure(start: int, stop: int) -> None:
-        scratch = np.empty(axes, centres.dtype), np.empty((2 * _EDGES_PER_NODE, 2))
+        scratch = np.empty(axes, centres.dtype), np.empty((leaves * edges, 2))
         _measure(start, stop, *sample, volumes, parents, centres, spans, order, *scratch, found)
 
     over_rows(measure, n, 5 * edges * (4 + axes / 4))
@@ -101,8 +98,9 @@ def _measure(
     for node in range(start, stop):
         for axis in range(len(line)):
             line[axis] = centres[node, axis] - centres[parents[node], axis]
-        edges = (spans[node, 1] - spans[node, 0]) * each
-        positions = range(0, edges, edges // _EDGES_PER_NODE | 1)
+        leaves = spans[node, 1] - spans[node, 0]
+        # A large node looks at a share of its edges, so that a deep tree costs little.
+        positions = range(0, leaves * each, int(np.sqrt(leaves / each)) | 1)
         total = drift = width = length = radius = stride = 0.0
         for drawn, position in enumerate(positions):
             leaf = order[spans[node, 0] + position // each]

@@ -16,7 +16,7 @@ from fastspectral.labels.leaves import LeafGraph
 
 # What each factor of e in density takes from a rank, and adds to a separation. A tight group has
 # cheap cuts by nature, but a sparse fringe is seldom a cluster.
-_TIGHTNESS = 0.21
+_TIGHTNESS = 0.19
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
 # How much of its parts' contrast a node forfeits, over √d. An arc of a ring, or a union of
@@ -27,19 +27,21 @@ _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
 _MIDPOINT = 0.48
 # In few dimensions chance offers this much more, over d, and up to twice that if few edges are cut.
-_CHANCE = 1.28
+_CHANCE = 1.1
 # What a valley's depth adds, over √d.
-_VALLEY = 0.8
+_VALLEY = 1.25
+# Steps of a walk that smooth the leaves' densities. Fewer leave chance peaks; more fill valleys in.
+_SMOOTHING = 6
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
 # further credit where τ makes every cut dearer.
-_SMALL_WORLD, _REGULARIZED = 0.16, 0.4
+_SMALL_WORLD, _REGULARIZED = 0.17, 0.4
 
 
 class Nodes(NamedTuple):
     """For each node, the sums over its leaves, the weight that leaves it, and its density's range.
 
     `densities` is its mean log density, `peaks` that of its densest leaf less two standard errors,
-    and `saddles` the highest on any link that leaves.
+    and `saddles` the highest on any link that leaves. Those two are smoothed.
     """
 
     volumes: np.ndarray
@@ -56,15 +58,18 @@ class Nodes(NamedTuple):
     def of(cls, leaf_graph: LeafGraph, parents: np.ndarray) -> "Nodes":
         """`parents` number higher than their children, and the root is last."""
         links, far_links, *sums, densities, _, _ = leaf_graph
+        smooth, leaving = densities, links.sum(axis=1)
+        for _ in range(_SMOOTHING):
+            smooth = smooth + (links @ smooth - leaving * smooth) / leaf_graph.volumes
         totals, n = np.zeros((len(parents), 4)), len(densities)
         peaks, saddles, cuts = *np.full((2, len(parents)), -np.inf), np.zeros(len(parents))
         totals[:n] = np.column_stack([*sums, densities * leaf_graph.counts])
-        peaks[:n] = densities - 2 / np.sqrt(leaf_graph.counts)
+        peaks[:n] = smooth - 2 / np.sqrt(leaf_graph.counts)
         _add_up(parents, totals, peaks)
         totals[:, 3] /= totals[:, 2]
         connected = np.arange(len(parents)) < n
-        _climb(*Adjacency.viewing(links), densities, parents, cuts, saddles, connected)
-        _climb(*Adjacency.viewing(far_links), densities, parents, cuts, saddles.copy(), connected)
+        _climb(*Adjacency.viewing(links), smooth, parents, cuts, saddles, connected)
+        _climb(*Adjacency.viewing(far_links), smooth, parents, cuts, saddles.copy(), connected)
         volumes, shares, counts, means = totals.T
         return cls(volumes, shares, counts, means, cuts, peaks, saddles, connected, parents)
 

@@ -13,7 +13,7 @@ from fastspectral.labels.separation import Nodes, ranks, separations
 
 # A cluster is worth its share of the data to these powers, in the order of the splits and in the
 # evidence for their number. At 1 rare clusters would be lost, and at 0 islands would come first.
-_SHARE_POWERS = 0.84, 0.15
+_SHARE_POWERS = 0.84, 0.12
 # The first power is less by this over d: in few dimensions, halving a cluster is cheap.
 _CAUTION = 0.25
 # By default a cluster needs this many vertices, or this multiple of √n if that is less.
