@@ -109,11 +109,22 @@ def grow_tree(
         found, cut = grown(far), k if k > 1 else max(graph.components.count_from(0.1), 2)
         # Far edges also reach across narrow gaps that are real, as between a spiral's arms.
         if graphs.may_hide_gaps(graph) and (
-            not found[0].stands_apart(cut) or graph.components.count_from(1 / cut / 4) == cut
+            not found[0].stands_apart(cut) or _mixes_components(graph, found[0], cut)
         ):
             near = grown(graphs.far_edges(graph, None))
             return near if near[0].stands_apart(cut) else found
         return found
+
+
+def _mixes_components(graph: Graph, tree: ClusterTree, k: int) -> bool:
+    """Whether the graph has k large components, and the tree's k clusters are not those."""
+    if graph.components.count_from(1 / k / 4) != k:
+        return False
+    parts = np.empty(len(tree.children) + 1, np.int64)
+    parts[tree.leaves] = graph.components.parts
+    large = np.isin(parts, np.argsort(np.bincount(graph.components.parts))[-k:])
+    clusters = tree.clusters_at(k)[1][large]
+    return not len(np.unique(clusters)) == len(np.unique(parts[large] * k + clusters)) == k
 
 
 def with_labels(

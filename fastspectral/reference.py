@@ -237,6 +237,24 @@ def paris(W: ArrayLike, mass: ArrayLike, partitions: ArrayLike = ()) -> list[Lea
     return nodes
 
 
+def extent(
+    node: Leaves, parent: Leaves, starts: np.ndarray, steps: np.ndarray, volumes: np.ndarray
+) -> float:
+    """How many edges across a set of leaves is: in space, or on the line from its parent's centre.
+
+    Each leaf has some edges, by their `starts` and `steps` of shape (leaves, edges, axes).
+    """
+
+    def mean(values: np.ndarray, leaves: Leaves = node) -> np.ndarray:
+        return np.average(values[list(leaves)].mean(axis=1), axis=0, weights=volumes[list(leaves)])
+
+    offsets, line = starts - mean(starts), mean(starts) - mean(starts, parent)
+    along = mean(abs(offsets @ line)), mean(abs((steps - mean(steps)) @ line))
+    in_space = mean(np.linalg.norm(offsets, axis=2)), mean(np.linalg.norm(steps, axis=2))
+    ratio = max(width / (step + 1e-4 * width + 1e-300) for width, step in (along, in_space))
+    return max(0.5 + ratio**2, 1) ** 0.5
+
+
 def separation(
     nodes: list[Leaves],
     links: np.ndarray,
@@ -246,6 +264,7 @@ def separation(
     counts: np.ndarray,
     densities: np.ndarray,
     tau: float,
+    edges: tuple[np.ndarray, np.ndarray] | None,
     *,
     dimension: float,
     neighbors: float,
@@ -253,7 +272,7 @@ def separation(
     forfeit: float,
     tightness: float,
     valley: float,
-    unseen_depth: float,
+    smoothing: int,
     chance: float,
     small_world: float,
     regularized: float,
@@ -263,8 +282,9 @@ def separation(
     """How far each set of leaves stands apart, from 0 to 1. Any two sets are nested or disjoint.
 
     The arrays describe the leaves: the weights between them, and each one's weight of edges, share
-    of the data, count of vertices and log density (all 0 if unknown). A vertex has about
-    `neighbors` edges. The arguments from `part` on are fitted; docs/method.md describes them.
+    of the data, count of vertices and log density (all 0 if unknown). `edges` are as for `extent`,
+    and a vertex has about `neighbors` of them. The arguments from `part` on are fitted;
+    docs/method.md describes them.
     """
     d, n = dimension, len(counts)
     singles = [frozenset([leaf]) for leaf in range(n)]
@@ -272,14 +292,24 @@ def separation(
     def size(node: Leaves) -> float:
         return counts[list(node)].sum()
 
+    def edges_cut(node: Leaves) -> float:
+        inside = _members([node], n)[0]
+        cut = (links + far_links)[inside][:, ~inside].sum()
+        return cut / volumes[inside].sum() * size(node) * neighbors
+
     def level(node: Leaves) -> float:
-        """The log conductance, less what a shapeless set owes to its size."""
+        """The log conductance, less what a shapeless set owes to its extent."""
         inside = _members([node], n)[0]
         volume, leak = volumes[inside].sum(), tau / 2 * size(node)
-        cut = (links + far_links)[inside][:, ~inside].sum() + volume / size(node) / neighbors
+        cut = (edges_cut(node) + 1) * volume / size(node) / neighbors
         conductance = (cut / max(shares[~inside].sum(), 1e-9) + leak) / (volume + leak)
-        return np.log(conductance) + np.log(size(node) / neighbors) / d
+        if edges is None:
+            return np.log(conductance) + np.log(size(node) / neighbors) / d
+        parent = min((s for s in nodes if node < s), key=len, default=frozenset(range(n)))
+        return np.log(conductance * extent(node, parent, *edges, volumes))
 
+    walk = np.eye(n) + (links - np.diag(links.sum(axis=1))) / volumes[:, None]
+    smooth = np.linalg.matrix_power(walk, smoothing) @ densities
     typical = np.average([level(leaf) for leaf in singles], weights=counts)
     contrast = {node: typical / 2 - level(node) - neighbors**-0.5 for node in (*singles, *nodes)}
     odds = []
@@ -290,13 +320,14 @@ def separation(
         inherited = sum(size(s) * np.clip(contrast[s], 0, cap) for s in parts) / size(node)
         density = counts[inside] @ densities[inside] / size(node)
         excess = np.clip(density - np.average(densities, weights=counts), -cap, cap)
-        peak = (densities - 2 / np.sqrt(counts))[inside].max()
+        peak = (smooth - 2 / np.sqrt(counts))[inside].max()
         leaving = np.outer(inside, ~inside) & (links > 0)
-        saddle = np.minimum.outer(densities, densities)[leaving].max(initial=-np.inf)
-        depth = np.clip(peak - saddle, 0, cap) if densities.any() else unseen_depth
+        saddle = np.minimum.outer(smooth, smooth)[leaving].max(initial=-np.inf)
+        depth = np.clip(peak - saddle, 0, cap) * densities.any()
         credit = valley * depth / d**0.5 + small_world * np.isinf(d) + regularized * (tau > 0)
-        debit = forfeit * inherited / max(d, 2) ** 0.5 + tightness * excess + chance / d**3
-        odds.append(contrast[node] + credit - debit - midpoint)
+        luck = chance * (1 + max(edges_cut(node), 1) ** -0.5) / d
+        debit = forfeit * inherited / max(d, 2) ** 0.5 + luck + midpoint
+        odds.append(contrast[node] + tightness * excess + credit - debit)
     return 1 / (1 + np.exp(-np.array(odds)))
 
 

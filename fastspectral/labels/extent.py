@@ -23,7 +23,7 @@ class EdgeSample(NamedTuple):
 
     @classmethod
     def of(cls, points: Any, W: Adjacency, vertices: np.ndarray) -> "EdgeSample | None":
-        """An edge from each of the `vertices`; None for sparse rows that are too long to fill in."""
+        """An edge from each of the `vertices`; None for sparse rows too long to fill in."""
         if sp.issparse(points) and vertices.size * points.shape[1] > 2**24:
             return None
         # The heaviest of a few is no padding, and no bridge.

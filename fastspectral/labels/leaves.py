@@ -104,7 +104,7 @@ def find_leaves(
         cells = np.unique(cells * np.int64(n) + parts, return_inverse=True)[1].astype(np.int32)
     sizes = hierarchy.summed(np.ones(n) if graph.sizes is None else graph.sizes, depth)
     masses = masses_of(hierarchy.summed(hierarchy.levels[0].degrees, depth), sizes)
-    # In few dimensions most weight lies inside this level's vertices, and would multiply the leaves.
+    # In few dimensions most weight lies inside coarse vertices, and would multiply the leaves.
     weight = min(hierarchy.levels[0].degrees.sum(), 2 * L.degrees.sum()) - L.leak.sum()
     cells = louvain(L.W, masses, 2 * weight, parts, rng, cells)
     # A small world that is too large to coarsen would shatter into chance clumps, at great cost.

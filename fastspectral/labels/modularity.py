@@ -55,7 +55,7 @@ def louvain(
         # Levels shrink fast, so most of this room is never touched.
         n, entries = 4 * len(vertices) + 2, 4 * W.count_entries(vertices) + 1
         levels = _Levels(
-            *np.zeros((2, n), np.int64), np.empty(entries, np.int32),
+            np.zeros(n, np.int64), np.zeros(n, np.int64), np.empty(entries, np.int32),
             np.empty(entries, W.weights.dtype), np.empty(n), np.empty(n, np.int32),
         )  # fmt: skip
         n = len(vertices) + 2

@@ -40,6 +40,11 @@ class TestUnevenData:
         X, y = make_blobs([60] * 60, centers=centers, random_state=seed)
         assert adjusted_rand_score(y, fit(X, seed=seed).labels_) == 1
 
+    def test_touching_blobs_are_parted_before_any_is_halved(self, seed):
+        centers = 4.5 * np.indices((6, 6)).reshape(2, -1).T
+        X, _ = make_blobs([200] * 36, centers=centers, random_state=seed)
+        assert len(set(fit(X, 36, seed).predict(centers))) == 36
+
     def test_a_small_component_comes_before_the_halves_of_a_large_one(self, seed):
         rng = np.random.default_rng(seed)
         W = sp.block_diag([knn_graph(rng.normal(size=(n, 2))) for n in (20_000, 400)], "csr")
@@ -125,6 +130,28 @@ class TestChosenNumber:
     def test_counts_rings_and_not_their_arcs(self, seed):
         X, y = make_circles(5000, noise=0.03, factor=0.5, random_state=seed)
         assert adjusted_rand_score(y, fit(X, seed=seed).labels_) == 1
+
+    @each_seed
+    @pytest.mark.parametrize("n", [2000, 5000])
+    def test_counts_three_thin_rings(self, seed, n):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(3, size=n)
+        points = rng.normal(1 + y, 0.1) * np.exp(2j * np.pi * rng.random(n))
+        assert adjusted_rand_score(y, fit(np.c_[points.real, points.imag], seed=seed).labels_) == 1
+
+    @each_seed
+    @pytest.mark.parametrize("n", [2000, 5000])
+    def test_counts_the_arms_of_a_spiral(self, seed, n):
+        rng = np.random.default_rng(seed)
+        y, radii = rng.integers(2, size=n), np.sqrt(rng.uniform(0.1, 1, n))
+        points = radii * np.exp(1j * np.pi * (3 * radii + y))
+        X = rng.normal(np.c_[points.real, points.imag], 0.025)
+        assert adjusted_rand_score(y, fit(X, seed=seed).labels_) == 1
+
+    @each_seed
+    def test_is_one_for_a_thin_cloud_among_many_noisy_features(self, seed):
+        X = np.random.default_rng(seed).normal(size=(5000, 30)) / np.arange(1, 31)
+        assert fit(X, seed=seed).n_clusters_ == 1
 
     @each_seed
     def test_counts_blobs_that_only_a_valley_parts(self, seed):

@@ -23,7 +23,9 @@ def test_the_tree_is_the_references(leaf_graph_of, random_links, leaves_under, s
 
     with patch.object(hierarchy, "louvain", recorded):
         children = agglomerate(leaf_graph, 2.0, rng)
-    expected = reference.paris(leaf_graph.links.toarray(), leaf_graph.volumes, partitions)
+    links, volumes = leaf_graph.links.toarray(), leaf_graph.volumes
+    masses = np.sqrt(volumes) * (links.sum(axis=1) / volumes + 1e-3) ** hierarchy._OPENNESS
+    expected = reference.paris(links, masses, partitions)
     assert set(leaves_under(children)) == set(expected)
 
 
@@ -35,6 +37,14 @@ def test_nested_partitions_overrule_a_heavy_link_between_communities(leaf_graph_
     wanted = {frozenset(range(first, first + 20)) for first in range(0, 80, 20)}
     assert not wanted & set(reference.paris(links, leaf_graph.volumes))
     assert wanted <= set(leaves_under(agglomerate(leaf_graph, np.inf, np.random.default_rng(0))))
+
+
+def test_the_weight_inside_a_leaf_does_not_keep_it_from_its_topic(leaf_graph_of, leaves_under):
+    """Two tight stories share their strongest link, and each is faintly linked to a loose one."""
+    links = np.diag([0.3, 1, 0.3], 1)
+    leaf_graph = leaf_graph_of(links + links.T, inner=np.array([5, 200, 200, 5]))
+    assert {1, 2} not in reference.paris(leaf_graph.links.toarray(), leaf_graph.volumes)
+    assert {1, 2} in leaves_under(agglomerate(leaf_graph, np.inf, np.random.default_rng(0)))
 
 
 @pytest.mark.parametrize(("dimension", "border"), [(1.0, 6), (2.0, 6), (50.0, 4)])

@@ -9,19 +9,20 @@ from scipy.special import logit
 from fastspectral import reference
 from fastspectral.graph import Traits
 from fastspectral.labels import separation, separation_of_groups
+from fastspectral.labels.extent import EdgeSample
 from fastspectral.labels.hierarchy import parents_of
 from fastspectral.labels.separation import Nodes, ranks, separations
 
 FITTED = {
     "part": separation._PART,
-    "forfeit": separation._FORFEITS[1],
+    "forfeit": separation._FORFEIT,
     "tightness": separation._TIGHTNESS,
     "valley": separation._VALLEY,
-    "unseen_depth": separation._UNSEEN_DEPTH,
+    "smoothing": separation._SMOOTHING,
     "chance": separation._CHANCE,
     "small_world": separation._SMALL_WORLD,
     "regularized": separation._REGULARIZED,
-    "midpoint": separation._MIDPOINTS[1],
+    "midpoint": separation._MIDPOINT,
     "cap": separation._CAP,
 }
 seeds, sizes = st.integers(0, 2**32 - 1), st.integers(6, 30)
@@ -47,7 +48,13 @@ def random_leaf_graph(request, leaf_graph_of, random_links):
         counts, shares = rng.integers(1, 200, n).astype(float), rng.dirichlet(np.ones(n))
         far_links = sp.csr_array(random_links(rng, n, 0.1) * 1e-4)
         tau = 0.1 / counts.sum() * (request.param == "network")
-        return even._replace(far_links=far_links, counts=counts, shares=shares, tau=tau)
+        edges = None
+        if request.param == "points":  # too few for any node to skip some
+            starts = rng.normal(0, 5, (n, 1, 3)) + rng.normal(size=(n, 10, 3))
+            edges = EdgeSample(starts, rng.normal(size=starts.shape))
+        return even._replace(
+            far_links=far_links, counts=counts, shares=shares, tau=tau, edges=edges
+        )
 
     return make
 
@@ -97,6 +104,21 @@ def test_a_cut_through_a_valley_separates_more_than_one_over_a_ridge(chain):
     slope = abs(np.arange(16) - 7.5) / 4
     valley, ridge = (odds_of_halves(chain._replace(densities=d), 2.0) for d in (slope, -slope))
     assert (valley > ridge + 0.2).all()
+
+
+def test_single_dense_leaves_make_no_valley(chain):
+    spikes, hills = (np.isin(np.arange(16), tops) * 1.0 for tops in ([2, 13], np.r_[:5, 11:16]))
+    flat = odds_of_halves(chain._replace(densities=np.ones(16)), 2.0)
+    spiked, hilly = (odds_of_halves(chain._replace(densities=d), 2.0) for d in (spikes, hills))
+    assert (hilly > flat + 0.3).all()
+    assert (spiked - flat < (hilly - flat) / 3).all()
+
+
+def test_of_two_sides_of_a_cut_the_denser_separates_more_and_ranks_lower(chain):
+    stepped = chain._replace(densities=1.0 - HALVES * 0.2)
+    nodes = Nodes.of(stepped, np.r_[16 + HALVES, 18, 18, 18].astype(np.int32))
+    assert np.diff(ranks(nodes, stepped, traits_in(2.0))[16:18]) > 0
+    assert np.diff(separations(nodes, stepped, traits_in(2.0))[16:18]) < 0
 
 
 def test_a_cut_across_a_thin_tube_is_judged_as_one_across_a_line(chain):
