@@ -19,10 +19,10 @@ from fastspectral.labels.modularity import louvain
 _STEP = 3
 # The power of a valley's depth that weakens the links across it. Higher parts touching clusters
 # more cleanly, and chance dips in density too.
-_SHARPENING = 2.0
+_SHARPENING = 2.3
 # The power of its conductance in a leaf's mass. At 0 tight leaves repel each other, and a topic of
 # many small stories falls apart; at 1 an island weighs nothing, and joins whatever it touches.
-_OPENNESS = 0.75
+_OPENNESS = 0.82
 
 
 def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generator) -> np.ndarray:
@@ -56,6 +56,11 @@ def parents_of(children: np.ndarray) -> np.ndarray:
     return parents
 
 
+def flatness(dimension: float) -> float:
+    """1 up to two dimensions, where a few edges decide a cut, and 0 from four."""
+    return float(np.clip(2 - dimension / 2, 0, 1))
+
+
 def _masses(leaf_graph: LeafGraph) -> np.ndarray:
     """Each leaf's share of the links that chance would make."""
     cuts = leaf_graph.links.sum(axis=1) + leaf_graph.far_links.sum(axis=1)
@@ -67,15 +72,14 @@ def _masses(leaf_graph: LeafGraph) -> np.ndarray:
 def _sharpened(links: sp.csr_array, densities: np.ndarray, dimension: float) -> Adjacency:
     """Weaken each link by how far it lies under the density two steps uphill of its ends.
 
-    In few dimensions a few edges decide a cut, so chance can beat a shallow valley. Density
-    averages over far more. By four dimensions, cuts need no such help.
+    In few dimensions a chance gap can beat a shallow valley. Density averages over far more.
     """
     rows, columns = np.repeat(np.arange(len(densities)), np.diff(links.indptr)), links.indices
     peaks = densities.copy()
     for _ in range(2):
         np.maximum.at(peaks, rows, peaks[columns])
     depths = np.minimum(peaks[rows], peaks[columns]) - (densities[rows] + densities[columns]) / 2
-    factors = np.exp(-_SHARPENING * np.clip(2 - dimension / 2, 0, 1) * depths).clip(0.01, 1)
+    factors = np.exp(-_SHARPENING * flatness(dimension) * depths).clip(0.01, 1)
     return Adjacency.viewing(links)._replace(weights=links.data * factors)
 
 

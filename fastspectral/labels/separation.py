@@ -16,20 +16,20 @@ from fastspectral.labels.leaves import LeafGraph
 
 # What each factor of e in density takes from a rank, and adds to a separation. A tight group has
 # cheap cuts by nature, but a sparse fringe is seldom a cluster.
-_TIGHTNESS = 0.19
+_TIGHTNESS = 0.17, 0.31
 # A node's parts are its largest subtrees with at most this share of its vertices.
 _PART = 0.3
 # How much of its parts' contrast a node forfeits, over √d. An arc of a ring, or a union of
 # clusters, is cheap to cut out only because its parts are.
-_FORFEIT = 0.6
+_FORFEIT = 0.74
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
 _MIDPOINT = 0.48
 # In few dimensions chance offers this much more, over d, and up to twice that if few edges are cut.
-_CHANCE = 1.1
+_CHANCE = 1.08
 # What a valley's depth adds, over √d.
-_VALLEY = 1.25
+_VALLEY = 1.06
 # Steps of a walk that smooth the leaves' densities. Fewer leave chance peaks; more fill valleys in.
 _SMOOTHING = 6
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
@@ -77,7 +77,7 @@ class Nodes(NamedTuple):
 def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
     """From 0 to 1 for each node. They order the splits."""
     contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, traits.dimension, None)
-    return expit(contrast - _tightness(nodes))
+    return expit(contrast - _TIGHTNESS[0] * _excess_density(nodes))
 
 
 def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
@@ -90,13 +90,14 @@ def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarr
     contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, d, measured)
     depths = (nodes.peaks - nodes.saddles).clip(0, _CAP) * leaf_graph.densities.any()
     edges_cut = (nodes.cuts / nodes.volumes * nodes.counts * traits.neighbors).clip(1)
-    credit = _VALLEY * depths / d**0.5 + _tightness(nodes) - _CHANCE * (1 + edges_cut**-0.5) / d
+    credit = _VALLEY * depths / d**0.5 + _TIGHTNESS[1] * _excess_density(nodes)
+    credit -= _CHANCE * (1 + edges_cut**-0.5) / d
     credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
     return expit(contrast + credit - _MIDPOINT)
 
 
-def _tightness(nodes: Nodes) -> np.ndarray:
-    return _TIGHTNESS * (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
+def _excess_density(nodes: Nodes) -> np.ndarray:
+    return (nodes.densities - nodes.densities[-1]).clip(-_CAP, _CAP)
 
 
 def _net_contrast(

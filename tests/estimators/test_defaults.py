@@ -70,7 +70,9 @@ def test_far_outliers_take_no_cluster(size, far, spacing):
     assert adjusted_rand_score(y, cluster(X, 3)[:6000]) >= 0.98
 
 
-@pytest.mark.parametrize("sizes", [[3000, 300, 100], [6000, 300, 100], [20_000, 200, 200]])
+@pytest.mark.parametrize(
+    "sizes", [[3000, 300, 100], [6000, 300, 100], [20_000, 200, 200], [20_000, 100, 30]]
+)
 @pytest.mark.parametrize("k", [3, "auto"])
 def test_small_distant_clusters_win_over_slices_of_one_blob(sizes, k):
     X, y = make_blobs(sizes, centers=30 * np.eye(3, 2), random_state=0)

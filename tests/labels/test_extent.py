@@ -45,7 +45,8 @@ def test_a_long_cloud_is_long_through_any_noise():
 def test_strands_side_by_side_are_long_though_thin_towards_each_other():
     starts, steps = np.zeros((2, 20, 10, 2))
     starts[..., 0], steps[..., 0] = np.tile(np.arange(100), 2).reshape(20, 10), [1, -1] * 5
-    starts[10:, :, 1] = 3
+    starts[..., 1] = np.random.default_rng(0).normal(3 * (np.arange(20)[:, None] // 10), 0.1)
+    steps[..., 1] = [0.1, -0.1] * 5
     assert_allclose(extents_of_halves(starts, steps), 25, rtol=0.01)
 
 

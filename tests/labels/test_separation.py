@@ -16,7 +16,7 @@ from fastspectral.labels.separation import Nodes, ranks, separations
 FITTED = {
     "part": separation._PART,
     "forfeit": separation._FORFEIT,
-    "tightness": separation._TIGHTNESS,
+    "tightness": separation._TIGHTNESS[1],
     "valley": separation._VALLEY,
     "smoothing": separation._SMOOTHING,
     "chance": separation._CHANCE,
