@@ -17,7 +17,7 @@ from fastspectral.graph.local_scaling import local_scaling_graph
 _SAMPLES = (1000, 250, 100)
 # What a sample adds to a cut through a line, beside the graph itself. It falls with the dimension,
 # as chance gaps do. More would blur narrow gaps that are real.
-_STRENGTH, _FALL = 0.15, 2.4
+_STRENGTH, _FALL = 0.14, 2.4
 # From here on, a sample would add next to nothing.
 _MOST_DIMENSIONS = 8
 # Up to this coarse dimension the data is one strand, and from twice this the samples are too weak.

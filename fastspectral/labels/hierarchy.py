@@ -19,10 +19,10 @@ from fastspectral.labels.modularity import louvain
 _STEP = 3
 # The power of a valley's depth that weakens the links across it. Higher parts touching clusters
 # more cleanly, and chance dips in density too.
-_SHARPENING = 2.3
+_SHARPENING = 2.44
 # The power of its conductance in a leaf's mass. At 0 tight leaves repel each other, and a topic of
-# many small stories falls apart; at 1 an island weighs nothing, and joins whatever it touches.
-_OPENNESS = 0.82
+# many small stories falls apart; at 1 tight leaves join whatever they touch.
+_OPENNESS = 0.75
 
 
 def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generator) -> np.ndarray:
@@ -64,7 +64,8 @@ def flatness(dimension: float) -> float:
 def _masses(leaf_graph: LeafGraph) -> np.ndarray:
     """Each leaf's share of the links that chance would make."""
     cuts = leaf_graph.links.sum(axis=1) + leaf_graph.far_links.sum(axis=1)
-    conductances = cuts / leaf_graph.volumes + 1e-3
+    # An island counts as a quarter of the mean, or it would be buried deep inside the tree.
+    conductances = np.maximum(cuts / leaf_graph.volumes, cuts.sum() / 4 + 1e-9)
     masses = masses_of(leaf_graph.volumes, leaf_graph.shares) * conductances**_OPENNESS
     return masses / masses.sum()
 

@@ -11,13 +11,13 @@ from fastspectral.graph import Graph, Hierarchy, Merge
 from fastspectral.labels.extent import EdgeSample
 from fastspectral.labels.k_means import cluster_rows, unit_rows
 from fastspectral.labels.modularity import louvain, renumbered
+from fastspectral.neighbors import DEFAULT_NEIGHBORS
 
 # Vertices of the level on which leaves are formed. More resolve smaller clusters, in more time.
 _LEVEL_SIZE = 30_000
 # The modularity resolution of the leaves. Higher makes them smaller, and their statistics noisier.
+# It is lowered so that a leaf holds about one neighbourhood, at least.
 _RESOLUTION = 48
-# Vertices that a leaf should have, which limits the resolution. As many are drawn from each.
-_LEAF_SIZE = 10
 
 
 class LeafGraph(NamedTuple):
@@ -63,7 +63,7 @@ class LeafGraph(NamedTuple):
             densities = summed(graph.densities) / counts + np.log(sizes / counts)
         unit, edges = volumes.sum(), None
         if graph.search is not None and merge.size > 1:
-            places = (np.arange(_LEAF_SIZE) + 0.5) / _LEAF_SIZE
+            places = (np.arange(DEFAULT_NEIGHBORS) + 0.5) / DEFAULT_NEIGHBORS
             drawn = merge.members[
                 merge.bounds[:-1, None] + np.outer(np.diff(merge.bounds), places).astype(np.intp)
             ]
@@ -79,7 +79,7 @@ def leaf_depth(hierarchy: Hierarchy, k: int) -> int:
     """The level for k clusters. In a small world, merging neighbours would mix communities."""
     if np.isinf(hierarchy.traits.dimension):
         return 0
-    return hierarchy.depth_for(_LEVEL_SIZE, fewest=_LEAF_SIZE * k)
+    return hierarchy.depth_for(_LEVEL_SIZE, fewest=DEFAULT_NEIGHBORS * k)
 
 
 def spectral_cells(
@@ -108,7 +108,7 @@ def find_leaves(
     weight = min(hierarchy.levels[0].degrees.sum(), 2 * L.degrees.sum()) - L.leak.sum()
     cells = louvain(L.W, masses, 2 * weight, parts, rng, cells)
     # A small world that is too large to coarsen would shatter into chance clumps, at great cost.
-    resolution = max(min(_RESOLUTION * min(_LEVEL_SIZE / L.n, 1), n / _LEAF_SIZE), 4)
+    resolution = max(min(_RESOLUTION * min(_LEVEL_SIZE / L.n, 1), n / DEFAULT_NEIGHBORS), 4)
     while (leaves := louvain(L.W, masses, resolution * weight, cells, rng)).max() + 1 < wanted:
         if resolution > n * n:  # what still holds together weighs next to nothing
             return _with_single_vertices(leaves, wanted)

@@ -21,20 +21,20 @@ _TIGHTNESS = 0.17, 0.31
 _PART = 0.3
 # How much of its parts' contrast a node forfeits, over √d. An arc of a ring, or a union of
 # clusters, is cheap to cut out only because its parts are.
-_FORFEIT = 0.74
+_FORFEIT = 0.68
 # The most that any one correction counts, so that an infinite one does not settle everything.
 _CAP = 3.0
 # The contrast at which the separation is one half. Lower finds more clusters.
-_MIDPOINT = 0.48
+_MIDPOINT = 0.46
 # In few dimensions chance offers this much more, over d, and up to twice that if few edges are cut.
 _CHANCE = 1.08
 # What a valley's depth adds, over √d.
-_VALLEY = 1.06
+_VALLEY = 1.18
 # Steps of a walk that smooth the leaves' densities. Fewer leave chance peaks; more fill valleys in.
 _SMOOTHING = 6
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
 # further credit where τ makes every cut dearer.
-_SMALL_WORLD, _REGULARIZED = 0.17, 0.4
+_SMALL_WORLD, _REGULARIZED = 0.15, 0.4
 
 
 class Nodes(NamedTuple):

@@ -13,7 +13,9 @@ from fastspectral.labels.separation import Nodes, ranks, separations
 
 # A cluster is worth its share of the data to these powers, in the order of the splits and in the
 # evidence for their number. At 1 rare clusters would be lost, and at 0 islands would come first.
-_SHARE_POWERS = 0.83, 0.15
+_SHARE_POWERS = 0.838, 0.14
+# The first power is less by this over d: in few dimensions, halving a cluster is cheap.
+_CAUTION = 0.29
 # By default a cluster needs this many vertices, or this multiple of √n if that is less.
 _FEWEST, _FEWEST_PER_ROOT = 20, 0.3
 
@@ -70,7 +72,8 @@ def cluster_tree(
     rank, apart = ranks(nodes, leaf_graph, traits), separations(nodes, leaf_graph, traits)
     large = nodes.counts >= min(fewest_vertices(len(leaves)), len(leaves) / k / 4)
     eligible = nodes.connected & (large if min_share is None else nodes.shares >= min_share)
-    priority, worth = (nodes.shares**power for power in _SHARE_POWERS)
+    priority = nodes.shares ** (_SHARE_POWERS[0] - _CAUTION / max(traits.dimension, 2))
+    worth = nodes.shares ** _SHARE_POWERS[1]
     # Many cheap cuts through shapeless data would together outweigh a small real cluster.
     rank *= np.minimum(2 * apart, 1) ** flatness(traits.dimension)
     # Any eligible node beats any pair of the others, which go by their size alone.

@@ -45,6 +45,12 @@ class TestUnevenData:
         X, _ = make_blobs([200] * 36, centers=centers, random_state=seed)
         assert len(set(fit(X, 36, seed).predict(centers))) == 36
 
+    def test_a_rare_island_in_many_dimensions_is_not_buried_in_the_tree(self, seed):
+        for distance in 7, 8, 9:
+            centers = distance * np.eye(2, 20, -1)
+            X, y = make_blobs([19_900, 100], centers=centers, random_state=seed)
+            assert adjusted_rand_score(y, fit(X, 2, seed).labels_) > 0.95
+
     def test_a_small_component_comes_before_the_halves_of_a_large_one(self, seed):
         rng = np.random.default_rng(seed)
         W = sp.block_diag([knn_graph(rng.normal(size=(n, 2))) for n in (20_000, 400)], "csr")

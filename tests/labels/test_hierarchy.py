@@ -24,7 +24,8 @@ def test_the_tree_is_the_references(leaf_graph_of, random_links, leaves_under, s
     with patch.object(hierarchy, "louvain", recorded):
         children = agglomerate(leaf_graph, 2.0, rng)
     links, volumes = leaf_graph.links.toarray(), leaf_graph.volumes
-    masses = np.sqrt(volumes) * (links.sum(axis=1) / volumes + 1e-3) ** hierarchy._OPENNESS
+    conductances = np.maximum(links.sum(axis=1) / volumes, links.sum() / 4 + 1e-9)
+    masses = np.sqrt(volumes) * conductances**hierarchy._OPENNESS
     expected = reference.paris(links, masses, partitions)
     assert set(leaves_under(children)) == set(expected)
 
