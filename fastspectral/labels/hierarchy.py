@@ -19,7 +19,7 @@ from fastspectral.labels.modularity import louvain
 _STEP = 3
 # The power of a valley's depth that weakens the links across it. Higher parts touching clusters
 # more cleanly, and chance dips in density too.
-_SHARPENING = 2.44
+_SHARPENING = 2.0
 # The power of its conductance in a leaf's mass. At 0 tight leaves repel each other, and a topic of
 # many small stories falls apart; at 1 tight leaves join whatever they touch.
 _OPENNESS = 0.75

@@ -27,9 +27,12 @@ class Splits(NamedTuple):
 
 
 def order_splits(
-    children: np.ndarray, scores: np.ndarray, shares: np.ndarray, W: Adjacency
+    children: np.ndarray, scores: np.ndarray, shares: np.ndarray, W: Adjacency, trust: np.ndarray
 ) -> Splits:
-    """A split gains what its two cores are worth beyond the one that they replace."""
+    """A split gains what its two cores are worth beyond the one that they replace.
+
+    A gain, but not a loss, is multiplied by the larger `trust` of the two.
+    """
     n = len(children) + 1
     cores, forks = np.arange(2 * n - 1, dtype=np.int32), np.zeros(2 * n - 1, np.int32)
     pairs, spans = np.full(2 * n - 1, -np.inf), np.zeros((2 * n - 1, 2), np.int32)
@@ -41,6 +44,7 @@ def order_splits(
         sides, own_cores, np.zeros((2 * n - 1, 2), np.int32), *np.zeros((3, n), np.int32),
     )  # fmt: skip
     gains = scores[own_cores][sides].sum(axis=1) - scores[own_cores]
+    gains = np.minimum(gains, gains * trust[own_cores][sides].max(axis=1))
     rates, inner = np.full(2 * n - 1, -np.inf), np.empty(n - 1, np.int32)
     _look_ahead(sides, gains, rates, order)
     _schedule(sides, rates, order, inner)

@@ -74,13 +74,13 @@ def cluster_tree(
     eligible = nodes.connected & (large if min_share is None else nodes.shares >= min_share)
     priority = nodes.shares ** (_SHARE_POWERS[0] - _CAUTION / max(traits.dimension, 2))
     worth = nodes.shares ** _SHARE_POWERS[1]
-    # Many cheap cuts through shapeless data would together outweigh a small real cluster.
-    rank *= np.minimum(2 * apart, 1) ** flatness(traits.dimension)
     # Any eligible node beats any pair of the others, which go by their size alone.
     scores = np.where(eligible, priority * rank, nodes.shares - 10)
     scores[-1] = -20
     links = Adjacency.viewing(leaf_graph.links + leaf_graph.far_links)
-    children, cores = order_splits(children, scores, nodes.shares, links)
+    # Many cheap cuts through flat, shapeless data would together outweigh a small real cluster.
+    trust = np.where(apart > 0.5, 1, 0.1 ** flatness(traits.dimension))
+    children, cores = order_splits(children, scores, nodes.shares, links, trust)
 
     support = (worth * (apart - 0.5))[cores]
     gains = support[children].sum(axis=1) - support[n:]

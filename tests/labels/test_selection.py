@@ -13,7 +13,7 @@ seeds, shares = st.integers(0, 2**32 - 1), st.sampled_from([0, 0.1, 0.5])
 def splits_of(children, scores, links):
     n = len(links)
     arrays = np.array(children, np.int32), np.array(scores, float), np.full(2 * n - 1, 1 / n)
-    return order_splits(*arrays, Adjacency.from_scipy(links))
+    return order_splits(*arrays, Adjacency.from_scipy(links), np.ones(2 * len(links) - 1))
 
 
 @pytest.fixture
