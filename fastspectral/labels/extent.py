@@ -23,8 +23,8 @@ class EdgeSample(NamedTuple):
 
     @classmethod
     def of(cls, points: Any, W: Adjacency, vertices: np.ndarray) -> "EdgeSample | None":
-        """An edge from each of the `vertices`; None for sparse rows too long to fill in."""
-        if sp.issparse(points) and vertices.size * points.shape[1] > 2**24:
+        """An edge from each of the `vertices`; None if the rows are too long to copy."""
+        if vertices.size * points.shape[1] > 2**25:
             return None
         # The heaviest of a few is no padding, and no bridge.
         draws = np.random.default_rng(0).random((4, vertices.size))
