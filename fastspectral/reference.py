@@ -338,20 +338,25 @@ def best_pair(cluster: Leaves, scores: dict[Leaves, float]) -> tuple[Leaves, Lea
     return max(pairs, key=lambda pair: scores[pair[0]] + scores[pair[1]])
 
 
-def split_order(sides: dict[Leaves, list[Leaves]], scores: dict[Leaves, float]) -> list[Leaves]:
+def split_order(
+    sides: dict[Leaves, list[Leaves]], scores: dict[Leaves, float], trust: dict[Leaves, float]
+) -> list[Leaves]:
     """The order in which clusters split into their `sides`. The time is exponential in the leaves.
 
-    A cluster is worth its best node, and a split gains what its sides are worth beyond that. Of the
-    clusters that exist, the next to split starts the run of splits with the best mean gain.
+    A cluster is worth its best node, and a split gains what its sides are worth beyond that. A gain,
+    but not a loss, is multiplied by the larger `trust` of those two nodes. Of the clusters that
+    exist, the next to split starts the run of splits with the best mean gain.
     """
 
-    def worth(cluster: Leaves) -> float:
-        return max(score for node, score in scores.items() if node <= cluster)
+    def core(cluster: Leaves) -> Leaves:
+        return max((node for node in scores if node <= cluster), key=scores.__getitem__)
 
     def runs(cluster: Leaves) -> list[list[float]]:
         if cluster not in sides:
             return []
-        gain = sum(map(worth, sides[cluster])) - worth(cluster)
+        cores = [core(side) for side in sides[cluster]]
+        gain = scores[cores[0]] + scores[cores[1]] - scores[core(cluster)]
+        gain = min(gain, gain * max(trust[node] for node in cores))
         left, right = ([[], *runs(side)] for side in sides[cluster])
         return [[gain, *first, *second] for first in left for second in right]
 

@@ -10,10 +10,10 @@ from fastspectral.labels.selection import order_splits
 seeds, shares = st.integers(0, 2**32 - 1), st.sampled_from([0, 0.1, 0.5])
 
 
-def splits_of(children, scores, links):
+def splits_of(children, scores, links, trust=1.0):
     n = len(links)
     arrays = np.array(children, np.int32), np.array(scores, float), np.full(2 * n - 1, 1 / n)
-    return order_splits(*arrays, Adjacency.from_scipy(links), np.ones(2 * len(links) - 1))
+    return order_splits(*arrays, Adjacency.from_scipy(links), trust * np.ones(2 * n - 1))
 
 
 @pytest.fixture
@@ -23,19 +23,21 @@ def random_splits(random_tree, random_links, leaves_under):
     def make(seed, n, share):
         rng = np.random.default_rng(seed)
         children, scores = random_tree(rng, n), rng.normal(size=2 * n - 1)
-        splits = splits_of(children, scores, random_links(rng, n, share))
+        trust = rng.uniform(0.1, 1, 2 * n - 1)
+        splits = splits_of(children, scores, random_links(rng, n, share), trust)
         old, new = leaves_under(children), leaves_under(splits.children)
         rows = list(zip(new[n:], splits.children, strict=True))[::-1]
         sides = {cluster: [new[side] for side in pair] for cluster, pair in rows}
         cores = {cluster: [old[core] for core in splits.cores[pair]] for cluster, pair in rows}
-        return dict(zip(old, scores, strict=True)), sides, cores
+        scores, trust = (dict(zip(old, values, strict=True)) for values in (scores, trust))
+        return scores, trust, sides, cores
 
     return make
 
 
 @given(seeds, st.integers(2, 40), shares)
 def test_every_cluster_splits_at_the_references_best_pair(random_splits, seed, n, share):
-    scores, sides, cores = random_splits(seed, n, share)
+    scores, _, sides, cores = random_splits(seed, n, share)
     assert next(iter(sides)) == frozenset(range(n))
     for cluster, pair in cores.items():
         assert set(pair) == set(reference.best_pair(cluster, scores))
@@ -44,8 +46,8 @@ def test_every_cluster_splits_at_the_references_best_pair(random_splits, seed, n
 
 @given(seeds, st.integers(2, 16), shares)
 def test_the_splits_come_in_the_references_order(random_splits, seed, n, share):
-    scores, sides, _ = random_splits(seed, n, share)
-    assert list(sides) == reference.split_order(sides, scores)
+    scores, trust, sides, _ = random_splits(seed, n, share)
+    assert list(sides) == reference.split_order(sides, scores, trust)
 
 
 def test_a_poor_split_that_opens_the_way_to_good_ones_comes_first(leaves_under):
