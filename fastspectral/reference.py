@@ -343,9 +343,9 @@ def split_order(
 ) -> list[Leaves]:
     """The order in which clusters split into their `sides`. The time is exponential in the leaves.
 
-    A cluster is worth its best node, and a split gains what its sides are worth beyond that. A gain,
-    but not a loss, is multiplied by the larger `trust` of those two nodes. Of the clusters that
-    exist, the next to split starts the run of splits with the best mean gain.
+    A cluster is worth its best node, and a split gains what its sides are worth beyond that. A
+    gain, but not a loss, is multiplied by the larger `trust` of those two nodes. Of the clusters
+    that exist, the next to split starts the run of splits with the best mean gain.
     """
 
     def core(cluster: Leaves) -> Leaves:
