@@ -120,6 +120,22 @@ def test_regularization_keeps_separate_blobs_apart(tau):
     assert adjusted_rand_score(y, fit(X, 3, regularization=tau).labels_) > 0.99
 
 
+def test_a_grid_of_overlapping_blobs_seldom_has_one_halved():
+    centers, found = 4 * np.indices((6, 6)).reshape(2, -1).T, 0
+    for seed in range(4):
+        X, _ = make_blobs([200] * 36, centers=centers, random_state=seed)
+        found += len(set(fit(X, 36, seed).predict(centers)))
+    assert found >= 4 * 35
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_edges_from_samples_do_not_mix_rings_that_are_components(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=1500)
+    points = rng.normal(1 + y, 0.05) * np.exp(2j * np.pi * rng.random(1500))
+    assert adjusted_rand_score(y, fit(np.c_[points.real, points.imag], 3, seed).labels_) == 1
+
+
 class TestChosenNumber:
     @each_seed
     @pytest.mark.parametrize("features", [2, 5])
