@@ -101,30 +101,17 @@ def grow_tree(
             cells = labelling.spectral_cells(hierarchy, depth, spectrum, rng)
         leaves = labelling.find_leaves(graph, hierarchy, depth, cells, k, rng)
         lifted, least = hierarchy.lifted(leaves, depth), model.method.min_share
+        leaf_graph = LeafGraph.of(graph, hierarchy, depth, leaves)
 
         def grown(far: Any) -> tuple[ClusterTree, np.ndarray]:
-            leaf_graph = LeafGraph.of(graph, hierarchy, depth, leaves, far)
-            return labelling.cluster_tree(lifted, leaf_graph, graph.traits, least, rng, k)
+            linked = leaf_graph.with_far_edges(far, lifted)
+            return labelling.cluster_tree(lifted, linked, graph.traits, least, rng, k)
 
-        found, cut = grown(far), k if k > 1 else max(graph.components.count_from(0.1), 2)
-        # Far edges also reach across narrow gaps that are real, as between a spiral's arms.
-        if graphs.may_hide_gaps(graph) and (
-            not found[0].stands_apart(cut) or _mixes_components(graph, found[0], cut)
-        ):
-            near = grown(graphs.far_edges(graph, None))
-            return near if near[0].stands_apart(cut) else found
-        return found
-
-
-def _mixes_components(graph: Graph, tree: ClusterTree, k: int) -> bool:
-    """Whether the graph has k large components, and the tree's k clusters are not those."""
-    if graph.components.count_from(1 / k / 4) != k:
-        return False
-    parts = np.empty(len(tree.children) + 1, np.int64)
-    parts[tree.leaves] = graph.components.parts
-    large = np.isin(parts, np.argsort(np.bincount(graph.components.parts))[-k:])
-    clusters = tree.clusters_at(k)[1][large]
-    return not len(np.unique(clusters)) == len(np.unique(parts[large] * k + clusters)) == k
+        if model.tree or not graphs.may_hide_gaps(graph):
+            return grown(far)
+        return labelling.clearer_tree(
+            grown(far), lambda: grown(graphs.far_edges(graph, None)), leaf_graph, k
+        )
 
 
 def with_labels(
@@ -180,7 +167,7 @@ def with_tree(model: Model, progress: Progress) -> Model:
     graph, hierarchy, labels = model.tree_graph, _tree_hierarchy(model), model.clustering.labels
     tree = model.tree or grow_tree(model, hierarchy, 1, progress)[0]
     pairs, pieces = np.unique(tree.leaves * np.int64(graph.W.n) + labels, return_inverse=True)
-    leaf_graph = LeafGraph.of(graph, hierarchy, 0, pieces.astype(np.int32), None)
+    leaf_graph = LeafGraph.of(graph, hierarchy, 0, pieces.astype(np.int32))
     separation = labelling.separation_of_groups(pairs % graph.W.n, leaf_graph, graph.traits)
     return model._replace(tree=tree, clustering=model.clustering._replace(separation=separation))
 

@@ -273,6 +273,8 @@ def separation(
     tightness: float,
     valley: float,
     smoothing: int,
+    shallow: float,
+    strand: float,
     chance: float,
     small_world: float,
     regularized: float,
@@ -286,7 +288,7 @@ def separation(
     and a vertex has about `neighbors` of them. The arguments from `part` on are fitted;
     docs/method.md describes them.
     """
-    d, n = dimension, len(counts)
+    d, n, flat = dimension, len(counts), np.clip(2 - dimension / 2, 0, 1)
     singles = [frozenset([leaf]) for leaf in range(n)]
 
     def size(node: Leaves) -> float:
@@ -305,8 +307,17 @@ def separation(
         conductance = (cut / max(shares[~inside].sum(), 1e-9) + leak) / (volume + leak)
         if edges is None:
             return np.log(conductance) + np.log(size(node) / neighbors) / d
-        parent = min((s for s in nodes if node < s), key=len, default=frozenset(range(n)))
-        return np.log(conductance * extent(node, parent, *edges, volumes))
+        return np.log(conductance * extent(node, parent(node), *edges, volumes))
+
+    def parent(node: Leaves) -> Leaves:
+        return min((s for s in nodes if node < s), key=len, default=frozenset(range(n)))
+
+    def length(node: Leaves) -> float:
+        """The log of how much longer than a ball a strand is."""
+        if edges is None:
+            return 0.0
+        ball = (size(node) / neighbors) ** (1 / max(d, 2))
+        return max(np.log(extent(node, parent(node), *edges, volumes) / ball / strand), 0)
 
     walk = np.eye(n) + (links - np.diag(links.sum(axis=1))) / volumes[:, None]
     smooth = np.linalg.matrix_power(walk, smoothing) @ densities
@@ -323,8 +334,12 @@ def separation(
         peak = (smooth - 2 / np.sqrt(counts))[inside].max()
         leaving = np.outer(inside, ~inside) & (links > 0)
         saddle = np.minimum.outer(smooth, smooth)[leaving].max(initial=-np.inf)
-        depth = np.clip(peak - saddle, 0, cap) * densities.any()
-        credit = valley * depth / d**0.5 + small_world * np.isinf(d) + regularized * (tau > 0)
+        gap = -np.log(max(edges_cut(node), 1e-30)) * flat * min(d - 1, 1)
+        depth = np.clip(max(peak - saddle, gap), 0, cap)
+        doubt = 2 * max(shallow - depth - 4 / size(node) ** 0.5, 0) * np.clip(3 - d, 0, 1)
+        doubt += flat * max(length(node), length(parent(node))) * (1 - depth / cap)
+        credit = (valley * depth / d**0.5 - doubt) * densities.any()
+        credit += small_world * np.isinf(d) + regularized * (tau > 0)
         luck = chance * (1 + max(edges_cut(node), 1) ** -0.5) / d
         debit = forfeit * inherited / max(d, 2) ** 0.5 + luck + midpoint
         odds.append(contrast[node] + tightness * excess + credit - debit)

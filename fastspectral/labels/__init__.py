@@ -2,6 +2,7 @@
 
 from fastspectral.labels.cut import cut_of, normalized_cut
 from fastspectral.labels.diffusion import confidence_in, settled_borders
+from fastspectral.labels.gaps import clearer_tree
 from fastspectral.labels.guided import Known, count_with_unknown, guided_labels
 from fastspectral.labels.k_means import KMeansResult, kmeans, normalize_rows, unit_rows
 from fastspectral.labels.leaves import LeafGraph, find_leaves, leaf_depth, spectral_cells
@@ -15,6 +16,7 @@ __all__ = [
     "Known",
     "LeafGraph",
     "assign",
+    "clearer_tree",
     "cluster_qr",
     "cluster_tree",
     "confidence_in",

@@ -24,7 +24,8 @@ class LeafGraph(NamedTuple):
     """For each leaf: its weight of edges, share of the data, count of vertices and log density.
 
     `links` are the graph's edges between leaves, and `far_links` those from coarser scales.
-    Weights are scaled so that the volumes add up to one.
+    `parts` has each leaf's component.
+    Weights are in a `unit` that makes the volumes add up to one.
     """
 
     links: sp.csr_array
@@ -35,12 +36,12 @@ class LeafGraph(NamedTuple):
     densities: np.ndarray
     tau: float
     edges: EdgeSample | None = None
+    unit: float = 1.0
+    parts: Any = None
 
     @classmethod
-    def of(
-        cls, graph: Graph, hierarchy: Hierarchy, depth: int, leaves: np.ndarray, far: Any
-    ) -> "LeafGraph":
-        """`leaves` are those of level `depth`; `far` is a matrix over the vertices, or None."""
+    def of(cls, graph: Graph, hierarchy: Hierarchy, depth: int, leaves: np.ndarray) -> "LeafGraph":
+        """`leaves` are those of level `depth`."""
         merge = Merge.of(leaves, leaves.max() + 1)
         fine, own = hierarchy.levels[0], hierarchy.lifted(leaves, depth)
 
@@ -50,14 +51,10 @@ class LeafGraph(NamedTuple):
         counts, sizes, tau = summed(None), summed(graph.sizes), float(fine.leak[:1].sum())
         volumes = np.maximum(summed(fine.degrees) - tau * counts, 1e-300)
         links = merge.contract(hierarchy.levels[depth].W).to_scipy().astype(np.float64)
+        parts = merge.pick(hierarchy.picked(graph.components.parts, depth))
         if graph.components.bridges is not None:  # any true edge counts for more
-            parts = merge.pick(hierarchy.picked(graph.components.parts, depth))
             links.data *= parts.repeat(np.diff(links.indptr)) == parts[links.indices]
         links.eliminate_zeros()
-        far_links = sp.csr_array(links.shape)
-        if far is not None:
-            ends = own[far.row], own[far.col]
-            far_links = sp.csr_array((far.data * (ends[0] != ends[1]), ends), links.shape)
         densities = np.zeros(merge.size)
         if graph.densities is not None:
             densities = summed(graph.densities) / counts + np.log(sizes / counts)
@@ -70,9 +67,17 @@ class LeafGraph(NamedTuple):
             vertices = hierarchy.picked(np.arange(fine.n, dtype=np.int32), depth)[drawn]
             edges = EdgeSample.of(graph.search.points, graph.W, vertices)
         return cls(
-            links / unit, far_links / unit, volumes / unit, sizes / sizes.sum(), counts, densities,
-            tau / unit, edges,
+            links / unit, sp.csr_array(links.shape), volumes / unit, sizes / sizes.sum(), counts,
+            densities, tau / unit, edges, unit, parts,
         )  # fmt: skip
+
+    def with_far_edges(self, far: sp.coo_array | None, leaves: np.ndarray) -> "LeafGraph":
+        """`far` is a matrix over the vertices, and `leaves` has each one's leaf."""
+        if far is None:
+            return self
+        ends = leaves[far.row], leaves[far.col]
+        weights = far.data * (ends[0] != ends[1]) / self.unit
+        return self._replace(far_links=sp.csr_array((weights, ends), self.links.shape))
 
 
 def leaf_depth(hierarchy: Hierarchy, k: int) -> int:

@@ -12,6 +12,7 @@ from scipy.special import expit
 from fastspectral._jit import kernel
 from fastspectral.graph import Adjacency, Traits
 from fastspectral.labels.extent import extents
+from fastspectral.labels.hierarchy import flatness
 from fastspectral.labels.leaves import LeafGraph
 
 # What each factor of e in density takes from a rank, and adds to a separation. A tight group has
@@ -32,6 +33,11 @@ _CHANCE = 1.08
 _VALLEY = 1.18
 # Steps of a walk that smooth the leaves' densities. Fewer leave chance peaks; more fill valleys in.
 _SMOOTHING = 6
+# A node is a strand from this many times the extent of a ball with as many vertices.
+_STRAND = 2.0
+# On a surface, a large cluster lacks a valley if that is shallower than this. More would merge
+# clusters that overlap.
+_SHALLOW = 0.3
 # The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
 # further credit where τ makes every cut dearer.
 _SMALL_WORLD, _REGULARIZED = 0.15, 0.4
@@ -57,7 +63,7 @@ class Nodes(NamedTuple):
     @classmethod
     def of(cls, leaf_graph: LeafGraph, parents: np.ndarray) -> "Nodes":
         """`parents` number higher than their children, and the root is last."""
-        links, far_links, *sums, densities, _, _ = leaf_graph
+        links, far_links, *sums, densities = leaf_graph[:6]
         smooth, leaving = densities, links.sum(axis=1)
         for _ in range(_SMOOTHING):
             smooth = smooth + (links @ smooth - leaving * smooth) / leaf_graph.volumes
@@ -88,12 +94,33 @@ def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarr
     d, edges = min(traits.dimension, traits.coarse_dimension), leaf_graph.edges
     measured = None if edges is None else extents(edges, nodes.volumes, nodes.parents)
     contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, d, measured)
-    depths = (nodes.peaks - nodes.saddles).clip(0, _CAP) * leaf_graph.densities.any()
-    edges_cut = (nodes.cuts / nodes.volumes * nodes.counts * traits.neighbors).clip(1)
-    credit = _VALLEY * depths / d**0.5 + _TIGHTNESS[1] * _excess_density(nodes)
-    credit -= _CHANCE * (1 + edges_cut**-0.5) / d
+    edges_cut = nodes.cuts / nodes.volumes * nodes.counts * traits.neighbors
+    credit = _TIGHTNESS[1] * _excess_density(nodes) - _CHANCE * (1 + edges_cut.clip(1) ** -0.5) / d
     credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
+    if leaf_graph.densities.any():
+        # A few faint edges do not fill a gap. In a line, though, chance leaves such gaps.
+        gaps = -np.log(edges_cut.clip(1e-30)) * flatness(traits.dimension) * min(d - 1, 1)
+        depths = np.maximum(nodes.peaks - nodes.saddles, gaps).clip(0, _CAP)
+        credit += _VALLEY * depths / d**0.5 - _doubts(nodes, traits, measured, depths)
     return expit(contrast + credit - _MIDPOINT)
+
+
+def _doubts(
+    nodes: Nodes, traits: Traits, measured: np.ndarray | None, depths: np.ndarray
+) -> np.ndarray:
+    """What a cheap cut loses for want of a valley, where the data's shape may have made it cheap.
+
+    A rolled sheet is longer than its extent shows, and a strand has many places to be cut.
+    """
+    lack = (_SHALLOW - depths - 4 / np.sqrt(nodes.counts)).clip(0)  # few points show no valley
+    doubts = 2 * lack * np.clip(3 - traits.dimension, 0, 1)
+    if measured is None:
+        return doubts
+    ball = (nodes.counts / traits.neighbors) ** (1 / max(traits.dimension, 2))
+    lengths = np.log(measured / ball / _STRAND).clip(0)
+    lengths = np.maximum(lengths, lengths[nodes.parents])
+    flat = flatness(min(traits.dimension, traits.coarse_dimension))
+    return doubts + flat * lengths * (1 - depths / _CAP)
 
 
 def _excess_density(nodes: Nodes) -> np.ndarray:

@@ -38,16 +38,21 @@ class ClusterTree(NamedTuple):
         nodes, places = np.unique(owners[:n], return_inverse=True)
         return nodes, places.astype(np.int32)
 
-    def stands_apart(self, k: int) -> bool:
-        """Whether each of k clusters is more than shapeless data would offer."""
-        return bool(self.separations[self.clusters_at(k)[0]].min() > 0.5)
+    def weakest(self, k: int) -> float:
+        """The lowest separation among k clusters."""
+        return float(self.separations[self.clusters_at(k)[0]].min())
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each node, the sum of its leaves' values."""
+        sums = values.tolist()
+        for left, right in self.children.tolist():
+            sums.append(sums[left] + sums[right])
+        return np.array(sums)
 
     def linkage(self) -> np.ndarray:
         """The tree as SciPy holds one."""
-        counts = [1] * (len(self.children) + 1)
-        for left, right in self.children.tolist():
-            counts.append(counts[left] + counts[right])
-        return np.column_stack([self.children, self.heights, counts[len(self.children) + 1 :]])
+        n = len(self.children) + 1
+        return np.column_stack([self.children, self.heights, self.sums(np.ones(n))[n:]])
 
 
 def fewest_vertices(n: float) -> float:

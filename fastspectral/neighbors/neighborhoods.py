@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastspectral._arrays import inverse, release_freed_memory, take_rows, tally
+from fastspectral._arrays import inverse, release_freed_memory, take_rows
 from fastspectral._components import connected_components
 from fastspectral.neighbors.bridges import Bridges, shortest_bridges
 from fastspectral.neighbors.dimension import coarse_dimension, neighbor_count
@@ -82,12 +82,6 @@ class Components(NamedTuple):
         if count == 1 or index is None:
             return cls(parts, count, None)
         return cls(parts, count, shortest_bridges(index, parts, count, space))
-
-    def count_from(self, share: float) -> int:
-        """How many components hold at least this share of the vertices."""
-        return (
-            1 if self.n == 1 else int((tally(self.parts, self.n) >= share * len(self.parts)).sum())
-        )
 
 
 class Neighborhoods(NamedTuple):

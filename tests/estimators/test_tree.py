@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
-from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
+from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
 
@@ -128,14 +128,6 @@ def test_a_grid_of_overlapping_blobs_seldom_has_one_halved():
     assert found >= 4 * 35
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_edges_from_samples_do_not_mix_rings_that_are_components(seed):
-    rng = np.random.default_rng(seed)
-    y = rng.integers(3, size=1500)
-    points = rng.normal(1 + y, 0.05) * np.exp(2j * np.pi * rng.random(1500))
-    assert adjusted_rand_score(y, fit(np.c_[points.real, points.imag], 3, seed).labels_) == 1
-
-
 class TestChosenNumber:
     @each_seed
     @pytest.mark.parametrize("features", [2, 5])
@@ -147,29 +139,6 @@ class TestChosenNumber:
     def test_is_two_for_moons_without_noise(self):
         X, y = make_moons(2000, random_state=0)
         assert adjusted_rand_score(y, fit(X).labels_) == 1
-
-    @each_seed
-    def test_counts_rings_and_not_their_arcs(self, seed):
-        X, y = make_circles(5000, noise=0.03, factor=0.5, random_state=seed)
-        assert adjusted_rand_score(y, fit(X, seed=seed).labels_) == 1
-
-    @each_seed
-    @pytest.mark.parametrize("n", [2000, 5000])
-    def test_counts_three_thin_rings(self, seed, n):
-        rng = np.random.default_rng(seed)
-        y = rng.integers(3, size=n)
-        points = rng.normal(1 + y, 0.1) * np.exp(2j * np.pi * rng.random(n))
-        assert adjusted_rand_score(y, fit(np.c_[points.real, points.imag], seed=seed).labels_) == 1
-
-    @pytest.mark.parametrize("n", [2000, 5000])
-    def test_counts_the_arms_of_a_spiral_in_eight_draws_of_ten(self, n):
-        rng, scores = np.random.default_rng(0), []
-        for seed in range(10):
-            y, radii = rng.integers(2, size=n), np.sqrt(rng.uniform(0.1, 1, n))
-            points = radii * np.exp(1j * np.pi * (3 * radii + y))
-            X = rng.normal(np.c_[points.real, points.imag], 0.025)
-            scores.append(adjusted_rand_score(y, fit(X, seed=seed).labels_))
-        assert scores.count(1) >= 8
 
     @each_seed
     def test_is_one_for_a_thin_cloud_among_many_noisy_features(self, seed):

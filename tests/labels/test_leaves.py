@@ -24,7 +24,7 @@ def test_local_moves_bring_back_vertices_that_the_cells_misplace():
 def test_the_leaf_graph_adds_up_the_vertices(touching_blobs):
     graph, hierarchy = graph_and_hierarchy(touching_blobs[0])
     own = (np.arange(graph.W.n) // 100).astype(np.int32)
-    members, found = np.eye(12)[own], LeafGraph.of(graph, hierarchy, 0, own, None)
+    members, found = np.eye(12)[own], LeafGraph.of(graph, hierarchy, 0, own)
     sums = members.T @ graph.W.to_scipy() @ members
     sums /= sums.sum()
     assert_allclose(found.volumes, sums.sum(axis=1), rtol=1e-5)

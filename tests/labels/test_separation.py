@@ -19,6 +19,8 @@ FITTED = {
     "tightness": separation._TIGHTNESS[1],
     "valley": separation._VALLEY,
     "smoothing": separation._SMOOTHING,
+    "shallow": separation._SHALLOW,
+    "strand": separation._STRAND,
     "chance": separation._CHANCE,
     "small_world": separation._SMALL_WORLD,
     "regularized": separation._REGULARIZED,
@@ -35,7 +37,7 @@ def traits_in(dimension):
 
 
 def by_the_reference(nodes, leaf_graph, dimension):
-    links, far_links, *rest = leaf_graph
+    links, far_links, *rest = leaf_graph[:8]
     dense = links.toarray(), far_links.toarray()
     return reference.separation(nodes, *dense, *rest, dimension=dimension, neighbors=8, **FITTED)
 
@@ -108,8 +110,8 @@ def test_a_cut_through_a_valley_separates_more_than_one_over_a_ridge(chain):
 
 def test_single_dense_leaves_make_no_valley(chain):
     spikes, hills = (np.isin(np.arange(16), tops) * 1.0 for tops in ([2, 13], np.r_[:5, 11:16]))
-    flat = odds_of_halves(chain._replace(densities=np.ones(16)), 2.0)
-    spiked, hilly = (odds_of_halves(chain._replace(densities=d), 2.0) for d in (spikes, hills))
+    flat = odds_of_halves(chain._replace(densities=np.ones(16)), 3.0)
+    spiked, hilly = (odds_of_halves(chain._replace(densities=d), 3.0) for d in (spikes, hills))
     assert (hilly > flat + 0.3).all()
     assert (spiked - flat < (hilly - flat) / 3).all()
 
