@@ -64,14 +64,17 @@ def inverse(permutation: np.ndarray) -> np.ndarray:
 
 
 def tally(labels: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
-    """`np.bincount` for labels under `count`, threaded."""
+    """`np.bincount` for labels from 0 to `count` - 1, without its checks and copies."""
+    labels = np.ascontiguousarray(labels, np.int32)
+    sums = np.zeros(count, np.int64 if weights is None else np.float64)
+    _tally(labels, None if weights is None else np.ascontiguousarray(weights), sums)
+    return sums
 
-    def part(start: int, stop: int) -> np.ndarray:
-        return np.bincount(
-            labels[start:stop], None if weights is None else weights[start:stop], count
-        )
 
-    return np.sum(over_rows(part, len(labels), 2), axis=0)
+@kernel
+def _tally(labels: np.ndarray, weights: np.ndarray | None, sums: np.ndarray) -> None:
+    for row in range(len(labels)):
+        sums[np.uintp(labels[row])] += 1 if weights is None else weights[row]
 
 
 def group_by(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

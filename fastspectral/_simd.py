@@ -193,20 +193,6 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
     return bits(bits), generate
 
 
-@intrinsic
-def fetch_and_increment(_: Any, counts: Any, index: Any) -> Any:
-    """Atomically add one to counts[index], and return what it held."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(counts)(context, builder, arguments[0])
-        pointer = builder.gep(array.data, [arguments[1]])
-        return builder.atomic_rmw(
-            "add", pointer, context.get_constant(counts.dtype, 1), "monotonic"
-        )
-
-    return counts.dtype(counts, index), generate
-
-
 def _define(
     operations: tuple[Any, ...], emit: Callable[..., Any], gives_mask: bool = False
 ) -> None:

@@ -2,12 +2,13 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -21,7 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Nanoseconds. A shorter task costs more to hand out than to run; a longer one delays Ctrl-C.
-_SHORTEST_TASK = 6e4
+_SHORTEST_TASK = 2e5
 _LONGEST_TASK = 5e7
 # Enough tasks to balance 16 cores, and few enough that the interpreter lock stays cold.
 _TASKS = 32
@@ -126,27 +127,39 @@ def each(
     if pool is None or len(items) < 2 or cost < _SHORTEST_TASK:
         return [task(item) for item in items]
     results: list[Any] = [None] * len(items)
-    waiting = iter(range(len(items)))
+    # A thread starts on its own run of the items, whose data the last pass left in its cache.
+    workers, done = min(pool.threads, len(items)), count(1)
+    ends = [len(items) * worker // workers for worker in range(workers + 1)]
+    queues = [deque(range(*run)) for run in pairwise(ends)]
 
-    def work() -> None:
+    def work(own: int) -> None:
         try:
-            for position in waiting:
+            for position in _positions(queues, own):
                 results[position] = task(items[position])
-                report(f"{position / len(items):.0%} of a pass over the data")
+                report(f"{next(done) / len(items):.0%} of a pass over the data")
         finally:
-            for _ in waiting:  # after an error or Ctrl-C, leave the others nothing to start
-                pass
+            for queue in queues:  # after an error or Ctrl-C, leave the others nothing to start
+                queue.clear()
 
-    futures = [pool.executor.submit(work) for _ in range(min(pool.threads, len(items)) - 1)]
+    futures = [pool.executor.submit(work, own) for own in range(1, workers)]
     token = _pool.set(_ALONE)  # the pool is busy, so nested loops run in place
     try:
-        work()
+        work(0)
     finally:
         _pool.reset(token)
     for future in futures:
         if not future.cancel():
             future.result()
     return results
+
+
+def _positions(queues: list[deque[int]], own: int) -> Iterator[int]:
+    """A thread's own queue from the front, then the others from the back."""
+    for queue in filter(None, queues[own:] + queues[:own]):
+        take = queue.popleft if queue is queues[own] else queue.pop
+        with suppress(IndexError):  # another thread may empty it at any time
+            while True:
+                yield take()
 
 
 def interruptibly(task: Callable[[], Result], operations: float) -> Result:

@@ -1,6 +1,6 @@
 """Neighbours in; an affinity graph, its Laplacian and their coarser versions out."""
 
-from fastspectral.graph.adjacency import Adjacency
+from fastspectral.graph.adjacency import ROWS_AHEAD, Adjacency, fetch_row
 from fastspectral.graph.build import (
     NEIGHBOR_GRAPHS,
     PRECOMPUTED,
@@ -34,6 +34,7 @@ __all__ = [
     "LAPLACIANS",
     "NEIGHBOR_GRAPHS",
     "PRECOMPUTED",
+    "ROWS_AHEAD",
     "Adjacency",
     "BlockedKernel",
     "Extension",
@@ -54,6 +55,7 @@ __all__ = [
     "edges_in_batches",
     "frontier_sizes",
     "far_edges",
+    "fetch_row",
     "from_kernel",
     "from_matrix",
     "from_neighborhoods",

@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastspectral._jit import kernel
+from fastspectral._arrays import take_rows
+from fastspectral._jit import inline, kernel
+from fastspectral._simd import prefetch
 from fastspectral._threads import each, over_rows, spans
 
 PAD = 4
 _DENSE_ROW = 200
+# Rows by which `fetch_row` should run ahead.
+ROWS_AHEAD = 12
 
 
 class Adjacency(NamedTuple):
@@ -82,7 +86,7 @@ class Adjacency(NamedTuple):
         return 4 + len(self.indices) / max(self.n, 1)
 
     def count_entries(self, rows: np.ndarray) -> int:
-        return int(self.indptr[1:].take(rows).sum() - self.indptr.take(rows).sum())
+        return _count_entries(self.indptr, rows)
 
     def to_scipy(self) -> sp.csr_array:
         """A view on the same arrays, padding included; copy it before sorting it."""
@@ -115,6 +119,11 @@ class Adjacency(NamedTuple):
 
     def among(self, vertices: np.ndarray) -> "Adjacency":
         """The subgraph on `vertices`, numbered in their order."""
+        if self.count_entries(vertices) == len(self.indices) and (np.diff(vertices) > 0).all():
+            numbers = np.empty(self.n, np.int32)  # the others have no edges
+            numbers[vertices] = np.arange(len(vertices))
+            indptr = np.r_[self.indptr[vertices], len(self.indices)]
+            return Adjacency(indptr, take_rows(numbers, self.indices), self.weights)
         W = self.to_scipy()[vertices][:, vertices]
         return Adjacency.from_rows(np.diff(W.indptr), W.indices, W.data)
 
@@ -137,6 +146,15 @@ def row_bounds(counts: np.ndarray, multiple: int = 1) -> np.ndarray:
     return bounds
 
 
+@inline
+def fetch_row(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, row: int) -> None:
+    """Ask for a row's ends to be cached. The processor foresees only rows that come in order."""
+    first, last = indptr[np.uintp(row)], indptr[np.uintp(row + 1)] - 1
+    for entry in first, last:
+        prefetch(indices, entry, None)
+        prefetch(weights, entry, None)
+
+
 @kernel
 def _accumulate(counts: np.ndarray, spare: int, bounds: np.ndarray) -> None:
     total = 0
@@ -144,6 +162,14 @@ def _accumulate(counts: np.ndarray, spare: int, bounds: np.ndarray) -> None:
         bounds[row] = total
         total += (counts[row] + spare) & ~spare
     bounds[-1] = total
+
+
+@kernel
+def _count_entries(indptr: np.ndarray, rows: np.ndarray) -> int:
+    total = 0
+    for row in rows:
+        total += indptr[np.uintp(row + 1)] - indptr[np.uintp(row)]
+    return total
 
 
 @kernel

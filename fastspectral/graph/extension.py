@@ -64,9 +64,9 @@ class ByMatrix(NamedTuple):
 
     def twins(self, X: Any) -> np.ndarray:
         """The vertex of each row that the fit has seen, and ASIDE for the others."""
-        prints, order = neighbors.fingerprints(X), np.argsort(self.prints, kind="stable")
-        twins = order[self.prints.searchsorted(prints, sorter=order).clip(max=len(order) - 1)]
-        return np.where(self.prints[twins] == prints, self.vertices[twins], ASIDE)
+        prints, n = np.r_[self.prints, neighbors.fingerprints(X)], len(self.prints)
+        twins = neighbors.first_copies(prints)[n:]
+        return np.where(twins < n, self.vertices[twins.clip(max=n - 1)], ASIDE)
 
     def edges(self, X: Any) -> Adjacency:
         rows = self.to_vertices(X)

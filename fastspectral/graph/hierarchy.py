@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastspectral._arrays import aligned, group_by, take_rows
+from fastspectral._arrays import aligned, group_by, take_rows, tally
 from fastspectral._components import connected_components
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import Adjacency, row_bounds
+from fastspectral.graph.adjacency import ROWS_AHEAD, Adjacency, fetch_row, row_bounds
 from fastspectral.graph.laplacian import Laplacian
 from fastspectral.graph.stencil import Stencil, lanes_of
 from fastspectral.graph.traits import Traits
@@ -46,13 +46,14 @@ class Merge(NamedTuple):
         """Per-vertex numbers, or rows of a block, added up over each aggregate."""
         if not len(values):
             return values
-        block = values.reshape(len(values), -1)
-        sums = aligned((self.size, block.shape[1]), block.dtype)
-        cost = len(values) / self.size * (2 + block.shape[1] / 8)
+        if values.ndim == 1:
+            return tally(self.parents, self.size, values)
+        sums = aligned((self.size, values.shape[1]), values.dtype)
+        cost = len(values) / self.size * (2 + values.shape[1] / 8)
         over_rows(
-            _restrict, self.size, cost, self.members, self.bounds, block, sums, lanes_of(block)
+            _restrict, self.size, cost, self.members, self.bounds, values, sums, lanes_of(values)
         )
-        return sums.reshape(-1, *values.shape[1:])
+        return sums
 
     def contract(self, W: Adjacency) -> Adjacency:
         """The graph between aggregates: weights add up, and edges inside one vanish."""
@@ -104,9 +105,14 @@ class Hierarchy:
             return np.zeros(L.n, np.int32), 1
         return connected_components(L.W.indptr, L.W.indices)
 
-    def summed(self, values: np.ndarray, depth: int) -> np.ndarray:
-        """Numbers on the finest vertices, added up over each vertex of level `depth`."""
-        for merge in self.merges[:depth]:
+    def summed(self, values: np.ndarray | None, depth: int) -> np.ndarray:
+        """Numbers on the finest vertices, or else ones, added up over each vertex of `depth`."""
+        merges = self.merges[:depth]
+        if values is self.levels[0].mass:
+            return self.levels[depth].mass
+        if values is None:
+            values = np.diff(merges.pop(0).bounds) * 1.0 if depth else np.ones(self.levels[0].n)
+        for merge in merges:
             values = merge.sum(values)
         return values
 
@@ -118,9 +124,14 @@ class Hierarchy:
 
     def picked(self, values: np.ndarray, depth: int) -> np.ndarray:
         """Values on the finest vertices, one for each vertex of level `depth`."""
-        for merge in self.merges[:depth]:
-            values = merge.pick(values)
-        return values
+        return values[self.firsts(depth)]
+
+    def firsts(self, depth: int) -> np.ndarray:
+        """One of the finest vertices in each vertex of level `depth`."""
+        vertices = np.arange(self.levels[depth].n)
+        for merge in reversed(self.merges[:depth]):
+            vertices = merge.members.take(merge.bounds.take(vertices))
+        return vertices
 
     def precision(self) -> Any:
         """float32 halves the memory traffic, and serves where its range holds the degrees."""
@@ -159,7 +170,7 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
         _grow_stars(start, stop, *W, bars, parents, roots, pending, star)
 
     # Threads grow the stars inside their own rows; in tree order, few rows are left over.
-    over_rows(grow, n, W.row_cost)
+    over_rows(grow, n, W.row_cost / 0.3)
     grow(0, n)
     joined, numbers = np.empty_like(parents), row_bounds(roots)
     over_rows(_join_stars, n, W.row_cost, *W, bars, parents, numbers, joined)
@@ -211,6 +222,7 @@ def _grow_stars(
     for row in range(np.uintp(start), np.uintp(stop)):
         if not pending[row]:
             continue
+        fetch_row(indptr, indices, weights, min(np.intp(row) + 3 * ROWS_AHEAD, stop - 1))
         free, strong, inside = np.uintp(0), np.uintp(0), True
         if parents[row] == _FREE:
             for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + np.uintp(1)])):
@@ -245,6 +257,7 @@ def _join_stars(
     for row in range(start, stop):
         parent, heaviest = parents[row], bars[row]
         if parent == _FREE:
+            fetch_row(indptr, indices, weights, min(row + 3 * ROWS_AHEAD, stop - 1))
             for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
                 theirs = parents[np.uintp(indices[entry])]
                 better = (weights[entry] >= heaviest) & (theirs != _FREE)
@@ -269,13 +282,14 @@ def contract_rows(
     coarse_weights: np.ndarray,
 ) -> int:
     """Write the aggregates' edges and `counts`, and return their total. `sums` is all zeros."""
-    used = np.uintp(0)
+    used, last = np.uintp(0), bounds[stop] - 1
     for row in range(start, stop):
         first = used
         sums[row] = 1  # not zero, so the row never lists itself
         for position in range(bounds[row], bounds[row + 1]):
-            member = members[position]
-            for entry in range(np.uintp(indptr[member]), np.uintp(indptr[member + 1])):
+            fetch_row(indptr, indices, weights, members[min(position + ROWS_AHEAD, last)])
+            member = np.uintp(members[position])
+            for entry in range(np.uintp(indptr[member]), np.uintp(indptr[member + np.uintp(1)])):
                 other = np.uintp(parents[np.uintp(indices[entry])])
                 coarse_indices[used] = other
                 used += np.uintp(sums[other] == 0)

@@ -18,7 +18,7 @@ import numpy as np
 from fastspectral._jit import kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph.adjacency import Adjacency
-from fastspectral.graph.union import union_graph
+from fastspectral.graph.union import Edges, union_graph
 from fastspectral.neighbors import DEFAULT_NEIGHBORS, Bridges, Lists
 
 # The density factor's range. A wider one lets the densest cluster outweigh all the others.
@@ -44,6 +44,18 @@ def local_scaling_graph(
 
     The rdists may be overwritten, to save their memory.
     """
+    weights, extra = _weights(lists, squared, dimension, copies, bridges)
+    return union_graph(lists.indices, weights, _ONE_SIDED, extra)
+
+
+def _weights(
+    lists: Lists,
+    squared: bool,
+    dimension: float,
+    copies: np.ndarray | None,
+    bridges: Bridges | None,
+) -> tuple[np.ndarray, Edges | None]:
+    """The weight of each listed edge, and the bridges with theirs."""
     n, k = lists.rdists.shape
     rdists = lists.rdists if squared else lists.rdists**2
     # Per point: 1/s², the log of its density factor, and the log of its weight's share in an edge.
@@ -70,14 +82,14 @@ def local_scaling_graph(
 
     over_rows(measure, n, k)
     over_rows(weigh, n, 3 * k)
-    if bridges is None:
-        return union_graph(lists.indices, weights, _ONE_SIDED)
-    lengths = np.sqrt((bridges.rdists if squared else bridges.rdists**2) / typical)
-    weak = _BRIDGE_WEIGHT / np.clip(lengths, 1, 100)
-    weak *= np.exp(scales[bridges.sources, 2] + scales[bridges.targets, 2])
-    own = np.minimum(*(weights[ends].max(axis=1) for ends in bridges[:2]))
-    weak = np.minimum(weak, _BRIDGE_SHARE * own)
-    return union_graph(lists.indices, weights, _ONE_SIDED, (bridges.sources, bridges.targets, weak))
+    extra = None
+    if bridges is not None:
+        lengths = np.sqrt((bridges.rdists if squared else bridges.rdists**2) / typical)
+        weak = _BRIDGE_WEIGHT / np.clip(lengths, 1, 100)
+        weak *= np.exp(scales[bridges.sources, 2] + scales[bridges.targets, 2])
+        own = np.minimum(*(weights[ends].max(axis=1) for ends in bridges[:2]))
+        extra = bridges.sources, bridges.targets, np.minimum(weak, _BRIDGE_SHARE * own)
+    return weights, extra
 
 
 def log_densities(rdists: np.ndarray, squared: bool, dimension: float) -> np.ndarray:
@@ -85,11 +97,21 @@ def log_densities(rdists: np.ndarray, squared: bool, dimension: float) -> np.nda
     logs, power = np.empty(len(rdists), np.float32), -min(dimension, 4) / (1 + squared)
 
     def measure(start: int, stop: int) -> None:
-        sums = np.einsum("ij->i", rdists[start:stop]).astype(np.float64)
-        logs[start:stop] = power * np.log(sums.clip(1e-300, 1e300))
+        sums = np.empty(stop - start)
+        _sum_lists(start, stop, rdists, sums)
+        np.multiply(np.log(sums, out=sums), power, out=logs[start:stop])
 
-    over_rows(measure, len(logs), 4 + rdists.shape[1])
+    over_rows(measure, len(logs), rdists.shape[1] / 3 + 1)
     return logs
+
+
+@kernel
+def _sum_lists(start: int, stop: int, rdists: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(np.uintp(start), np.uintp(stop)):
+        total = 0.0
+        for place in range(rdists.shape[1]):
+            total += rdists[row, place]
+        sums[row - np.uintp(start)] = min(max(total, 1e-300), 1e300)
 
 
 @kernel

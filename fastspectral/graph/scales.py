@@ -7,11 +7,11 @@ separate as any clusters. Among a sample of the points, the same ten reach acros
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from fastspectral import neighbors
 from fastspectral.graph.build import Graph
 from fastspectral.graph.local_scaling import local_scaling_graph
+from fastspectral.graph.union import Edges
 
 # The two largest of these are drawn that hold at most half of the vertices.
 _SAMPLES = (1000, 250, 100)
@@ -26,7 +26,7 @@ _LINE = 1.3
 _BRIDGE = 1e-10
 
 
-def far_edges(graph: Graph, rng: np.random.Generator | None) -> sp.coo_array | None:
+def far_edges(graph: Graph, rng: np.random.Generator | None) -> Edges | None:
     """The bridges between components and, given `rng`, the edges within samples."""
     n, parts = graph.W.n, []
     if (bridges := graph.components.bridges) is not None:
@@ -38,8 +38,8 @@ def far_edges(graph: Graph, rng: np.random.Generator | None) -> sp.coo_array | N
         parts += [_within(np.sort(rng.choice(n, size, replace=False)), graph) for size in sizes]
     if not parts:
         return None
-    weights, *ends = map(np.concatenate, zip(*parts, strict=True))
-    return sp.coo_array((weights, tuple(ends)), shape=(n, n))
+    weights, sources, targets = map(np.concatenate, zip(*parts, strict=True))
+    return sources, targets, weights
 
 
 def may_hide_gaps(graph: Graph) -> bool:
@@ -57,7 +57,6 @@ def _within(drawn: np.ndarray, graph: Any) -> tuple[np.ndarray, np.ndarray, np.n
     lists = neighbors.own_neighbors(index, graph.n_neighbors, space)
     copies = None if graph.sizes is None else graph.sizes[drawn]
     W = local_scaling_graph(lists, not space.manhattan, dimension, copies, None)
-    edges = W.to_scipy().tocoo()
     # A cut through n points crosses about n^(1 - 1/d) of their edges.
     factor = _STRENGTH / dimension**_FALL * (graph.W.n / len(drawn)) ** (1 - 1 / dimension)
-    return edges.data * np.float64(factor), drawn[edges.row], drawn[edges.col]
+    return W.weights * np.float64(factor), drawn.repeat(np.diff(W.indptr)), drawn[W.indices]

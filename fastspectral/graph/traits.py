@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastspectral._jit import kernel
-from fastspectral.graph.adjacency import Adjacency
+from fastspectral._simd import prefetch
+from fastspectral.graph.adjacency import ROWS_AHEAD, Adjacency, fetch_row
 
 # τ as a share of the mean degree.
 _REGULARIZATION = 0.5
@@ -112,7 +113,7 @@ def regularization(W: Adjacency) -> float:
 
 def frontier_sizes(W: Adjacency, source: int) -> np.ndarray:
     """How many vertices lie 0, 1, 2, ... edges away from `source`."""
-    queue, sizes = np.empty(W.n, np.int32), np.zeros(W.n, np.int64)
+    queue, sizes = np.empty(W.n + 1, np.int32), np.zeros(W.n, np.int64)
     return sizes[: _spread(W.indptr, W.indices, source, np.zeros(W.n, bool), queue, sizes)]
 
 
@@ -130,9 +131,11 @@ def _spread(
     while head < tail:
         sizes[depth], end = tail - head, tail
         for position in range(head, end):
-            for entry in range(indptr[queue[position]], indptr[queue[position] + 1]):
-                if not seen[indices[entry]]:
-                    seen[indices[entry]], queue[tail] = True, indices[entry]
-                    tail += 1
+            prefetch(indptr, queue[min(position + 2 * ROWS_AHEAD, tail - 1)], None)
+            fetch_row(indptr, indices, indices, queue[min(position + ROWS_AHEAD, tail - 1)])
+            row = queue[position]
+            for entry in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+                queue[np.uintp(tail)] = other = np.uintp(indices[entry])
+                tail, seen[other] = tail + (not seen[other]), True
         head, depth = end, depth + 1
     return depth

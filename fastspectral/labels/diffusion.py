@@ -3,16 +3,15 @@
 import numpy as np
 
 from fastspectral._arrays import aligned_like, take_rows, tally
-from fastspectral._jit import kernel
-from fastspectral._threads import over_rows
 from fastspectral.graph import Adjacency, Hierarchy, block_width
+from fastspectral.labels import standings as top
 
 # Chebyshev steps on the leaves' level, at most. More move a border further towards the middle of a
 # wide valley, in more time.
 _MOST_STEPS = 16
 # Plain steps after those, and on each finer level. More would blur clusters that mix.
 _PLAIN_STEPS = 2
-# Shares held at once, beyond which the clusters spread 16 at a time.
+# Shares in all clusters, beyond which each vertex holds only its two largest.
 _MOST_SHARES = 20_000_000
 
 
@@ -23,26 +22,22 @@ def diffuse(
 
     Return the cluster with each vertex's largest share, and its lead over the second, from 0 to 1.
     """
-    n, steps = hierarchy.levels[0].n, _steps(hierarchy, depth, k)
-    leaders, leads = np.zeros(n, np.int32), np.zeros(n)
-    batch = k if n * block_width(k) <= _MOST_SHARES else 16
-    # Per vertex, the two largest shares so far and the sum of all.
-    standings = np.zeros((n if batch < k else 0, 3))
-    for first in range(0, k, batch):
-        count = min(batch, k - first)
-        indicators = np.eye(k, block_width(count), -first, dtype=hierarchy.precision())
-        shares = _spread(hierarchy, depth, take_rows(indicators, labels), steps)
-        # A small cluster loses more than a large one. Making up for that keeps it whole.
-        own = np.flatnonzero((labels >= first) & (labels < first + count))
-        columns = labels[own] - first
-        kept = tally(columns, count, shares[own, columns]) / tally(columns, count).clip(1)
-        shares[:, :count] /= kept.clip(1e-6).astype(shares.dtype)
-        for level in range(depth - 1, -1, -1):
-            shares = take_rows(shares, hierarchy.merges[level].parents)
-            shares = _spread(hierarchy, level, shares, 0)
-        over_rows(_rank, n, 4 + count, shares, first, count, standings, leaders, leads)
-        del shares
-    return leaders, leads
+    L = hierarchy.levels[depth]
+    if L.n * k <= _MOST_SHARES or not isinstance(L.W, Adjacency):
+        standings = top.standings_of(_shares(hierarchy, depth, labels, k), k)
+    else:
+        standings, rows = top.unanimous(labels), np.arange(L.n)
+        for _ in range(_steps(hierarchy, depth, k) + _PLAIN_STEPS):
+            top.relax(L, _floor(hierarchy, depth), standings, rows, k)
+        top.make_up_for_losses(standings, labels, k)
+    for level in range(depth - 1, -1, -1):
+        # Averaging changes no leader away from the borders.
+        near = top.near_borders(hierarchy.levels[level + 1].W, standings)
+        parents = hierarchy.merges[level].parents
+        standings, rows = take_rows(standings, parents), np.flatnonzero(take_rows(near, parents))
+        for _ in range(_PLAIN_STEPS):
+            top.relax(hierarchy.levels[level], _floor(hierarchy, level), standings, rows, k)
+    return top.leaders_and_leads(standings)
 
 
 def confidence_in(hierarchy: Hierarchy, labels: np.ndarray, k: int) -> np.ndarray:
@@ -80,37 +75,23 @@ def _steps(hierarchy: Hierarchy, depth: int, k: int) -> int:
     return int(np.clip(side, 1, _MOST_STEPS))
 
 
-def _spread(hierarchy: Hierarchy, depth: int, shares: np.ndarray, steps: int) -> np.ndarray:
+def _floor(hierarchy: Hierarchy, depth: int) -> float:
+    """An island that has merged into one vertex has only its bridge, and must not follow that."""
+    return hierarchy.levels[depth].typical_value() / 4 if depth else 0.0
+
+
+def _shares(hierarchy: Hierarchy, depth: int, labels: np.ndarray, k: int) -> np.ndarray:
+    """Each vertex's share in every cluster."""
     L = hierarchy.levels[depth]
-    if not isinstance(L.W, Adjacency):
-        return ((L.W @ shares) / L.degrees[:, None]).astype(shares.dtype)
-    # An island that has merged into one vertex has only its bridge, and must not follow that.
-    stencil = hierarchy.stencil(depth, shares.dtype).held_back(L.typical_value() / 4 * (depth > 0))
-    spare = aligned_like(shares)
-    for degree in steps, *[1] * _PLAIN_STEPS:
-        shares, spare = stencil.smooth(shares, spare, degree)
+    shares = take_rows(np.eye(k, block_width(k), dtype=hierarchy.precision()), labels)
+    if isinstance(L.W, Adjacency):
+        stencil = hierarchy.stencil(depth, shares.dtype).held_back(_floor(hierarchy, depth))
+        spare = aligned_like(shares)
+        for degree in _steps(hierarchy, depth, k), *[1] * _PLAIN_STEPS:
+            shares, spare = stencil.smooth(shares, spare, degree)
+    else:
+        shares = ((L.W @ shares) / L.degrees[:, None]).astype(shares.dtype)
+    # A small cluster loses more than a large one. Making up for that keeps it whole.
+    kept = tally(labels, k, shares[np.arange(L.n), labels]) / tally(labels, k).clip(1)
+    shares[:, :k] /= kept.clip(1e-6).astype(shares.dtype)
     return shares
-
-
-@kernel
-def _rank(
-    start: int,
-    stop: int,
-    shares: np.ndarray,
-    offset: int,
-    count: int,
-    standings: np.ndarray,
-    leaders: np.ndarray,
-    leads: np.ndarray,
-) -> None:
-    for row in range(np.uintp(start), np.uintp(stop)):
-        leader, first, second, total = np.intp(leaders[row]), 0.0, 0.0, 0.0
-        if len(standings):
-            first, second, total = standings[row, 0], standings[row, 1], standings[row, 2]
-        for cluster in range(count):
-            share = max(shares[row, cluster], 0.0)
-            leader = np.intp(offset + cluster) if share > first else leader
-            first, second, total = max(first, share), max(second, min(first, share)), total + share
-        if len(standings):
-            standings[row, 0], standings[row, 1], standings[row, 2] = first, second, total
-        leaders[row], leads[row] = leader, min((first - second) / (total + 1e-300), 1.0)

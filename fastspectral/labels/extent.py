@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from fastspectral._arrays import take_rows
 from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
-from fastspectral.graph import Adjacency
+from fastspectral.graph import ROWS_AHEAD, Adjacency, fetch_row
 
 
 class EdgeSample(NamedTuple):
@@ -28,12 +28,11 @@ class EdgeSample(NamedTuple):
             return None
         # The heaviest of a few is no padding, and no bridge.
         draws = np.random.default_rng(0).random((4, vertices.size))
-        first, end = W.indptr[vertices.ravel()], W.indptr[1:][vertices.ravel()]
-        entries = first + (draws * (end - first)).astype(np.intp)
-        heaviest = entries[W.weights[entries].argmax(axis=0), np.arange(vertices.size)]
+        ends = np.empty(vertices.size, np.int32)
+        _draw_edges(vertices.ravel(), draws, *W, ends)
         starts, steps = (
             points[rows].toarray() if sp.issparse(points) else take_rows(points, rows)
-            for rows in (vertices.ravel(), W.indices[heaviest])
+            for rows in (vertices.ravel(), ends)
         )
         steps -= starts
         starts -= starts[0].copy()
@@ -58,6 +57,26 @@ def extents(sample: EdgeSample, volumes: np.ndarray, parents: np.ndarray) -> np.
 
     over_rows(measure, n, 5 * edges * (4 + axes / 4))
     return found
+
+
+@kernel
+def _draw_edges(
+    vertices: np.ndarray,
+    draws: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """For each vertex, the other end of its heaviest drawn edge."""
+    for place, vertex in enumerate(vertices):
+        fetch_row(indptr, indices, weights, vertices[min(place + ROWS_AHEAD, len(ends) - 1)])
+        first, heaviest, chosen = indptr[vertex], -1.0, 0
+        for draw in range(len(draws)):
+            entry = first + int(draws[draw, place] * (indptr[vertex + 1] - first))
+            chosen = entry if weights[entry] > heaviest else chosen
+            heaviest = max(heaviest, weights[entry])
+        ends[place] = indices[chosen]
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from fastspectral._arrays import take_rows, tally
+from fastspectral._arrays import take_rows
 from fastspectral.eigen import Spectrum
 from fastspectral.graph import Graph, Hierarchy, Merge
 from fastspectral.labels.extent import EdgeSample
@@ -43,12 +43,13 @@ class LeafGraph(NamedTuple):
     def of(cls, graph: Graph, hierarchy: Hierarchy, depth: int, leaves: np.ndarray) -> "LeafGraph":
         """`leaves` are those of level `depth`."""
         merge = Merge.of(leaves, leaves.max() + 1)
-        fine, own = hierarchy.levels[0], hierarchy.lifted(leaves, depth)
+        fine = hierarchy.levels[0]
 
         def summed(values: np.ndarray | None) -> np.ndarray:
-            return tally(own, merge.size, values).astype(np.float64)
+            return merge.sum(hierarchy.summed(values, depth))
 
-        counts, sizes, tau = summed(None), summed(graph.sizes), float(fine.leak[:1].sum())
+        counts, tau = summed(None), float(fine.leak[:1].sum())
+        sizes = counts if graph.sizes is None else summed(graph.sizes)
         volumes = np.maximum(summed(fine.degrees) - tau * counts, 1e-300)
         links = merge.contract(hierarchy.levels[depth].W).to_scipy().astype(np.float64)
         parts = merge.pick(hierarchy.picked(graph.components.parts, depth))
@@ -64,19 +65,19 @@ class LeafGraph(NamedTuple):
             drawn = merge.members[
                 merge.bounds[:-1, None] + np.outer(np.diff(merge.bounds), places).astype(np.intp)
             ]
-            vertices = hierarchy.picked(np.arange(fine.n, dtype=np.int32), depth)[drawn]
+            vertices = hierarchy.firsts(depth)[drawn]
             edges = EdgeSample.of(graph.search.points, graph.W, vertices)
         return cls(
             links / unit, sp.csr_array(links.shape), volumes / unit, sizes / sizes.sum(), counts,
             densities, tau / unit, edges, unit, parts,
         )  # fmt: skip
 
-    def with_far_edges(self, far: sp.coo_array | None, leaves: np.ndarray) -> "LeafGraph":
-        """`far` is a matrix over the vertices, and `leaves` has each one's leaf."""
+    def with_far_edges(self, far: Any, leaves: np.ndarray) -> "LeafGraph":
+        """`far` holds (sources, targets, weights) or is None; `leaves` has each vertex's leaf."""
         if far is None:
             return self
-        ends = leaves[far.row], leaves[far.col]
-        weights = far.data * (ends[0] != ends[1]) / self.unit
+        ends = leaves.take(far[0]), leaves.take(far[1])
+        weights = far[2] * (ends[0] != ends[1]) / self.unit
         return self._replace(far_links=sp.csr_array((weights, ends), self.links.shape))
 
 
@@ -107,7 +108,7 @@ def find_leaves(
     wanted, parts = min(2 * k, L.n), hierarchy.picked(graph.components.parts, depth)
     if graph.components.n > 1:
         cells = np.unique(cells * np.int64(n) + parts, return_inverse=True)[1].astype(np.int32)
-    sizes = hierarchy.summed(np.ones(n) if graph.sizes is None else graph.sizes, depth)
+    sizes = hierarchy.summed(graph.sizes, depth)
     masses = masses_of(hierarchy.summed(hierarchy.levels[0].degrees, depth), sizes)
     # In few dimensions most weight lies inside coarse vertices, and would multiply the leaves.
     weight = min(hierarchy.levels[0].degrees.sum(), 2 * L.degrees.sum()) - L.leak.sum()

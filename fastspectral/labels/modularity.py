@@ -10,7 +10,7 @@ import numpy as np
 from fastspectral._arrays import counting_sort, group_by
 from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
-from fastspectral.graph import Adjacency, contract_rows
+from fastspectral.graph import ROWS_AHEAD, Adjacency, contract_rows, fetch_row
 
 # Passes over the vertices whose neighbours moved. Later ones shift almost nothing.
 _SWEEPS = 12
@@ -65,7 +65,7 @@ def louvain(
             scratch,
         )  # fmt: skip
 
-    over_rows(solve, len(bounds) - 1, _SWEEPS * W.row_cost * W.n / len(bounds))
+    over_rows(solve, len(bounds) - 1, 4 * W.row_cost * W.n / len(bounds))
     return renumbered(labels)
 
 
@@ -93,6 +93,7 @@ def _solve_each(
     for run in range(len(bounds) - 1):
         vertices, used = order[bounds[run] : bounds[run + 1]], np.uintp(0)
         for row, vertex in enumerate(vertices):
+            fetch_row(indptr, indices, weights, vertices[min(row + ROWS_AHEAD, len(vertices) - 1)])
             for entry in range(np.uintp(indptr[vertex]), np.uintp(indptr[vertex + 1])):
                 other = np.uintp(positions[np.uintp(indices[entry])] - bounds[run])
                 levels.indices[used], levels.weights[used] = other, weights[entry]

@@ -227,8 +227,10 @@ def _shortlist(candidates: np.ndarray, scores: np.ndarray, shortlist: np.ndarray
         shortlist[used] = candidates[place]
         used += np.uintp(scores[place] > high)
     for place in range(count if low < high else 0):
+        if used == np.uintp(room):
+            break
         shortlist[used] = candidates[place]
-        used += np.uintp((low < scores[place]) & (scores[place] <= high) & (used < room))
+        used += np.uintp((low < scores[place]) & (scores[place] <= high))
     return int(np.intp(used))
 
 

@@ -74,6 +74,7 @@ class KDTree(NamedTuple):
                 self.nodes, self.boxes, manhattan, *lists,
                 packet_space(queries, lists),
                 np.empty(STACK, np.int32), aligned((STACK, PACKET), lists.rdists.dtype),
+                queries is self.points,
             )  # fmt: skip
 
         scanned = min(len(self.points), (k + PACKET) * 2.0 ** min(queries.shape[1], 30))

@@ -133,17 +133,22 @@ def _scan(
             hopeful += np.uintp((gains > 0) & (first + row < stop))
         if hopeful < 3 and first + 8 < stop:
             continue
-        for row in range(np.intp(hopeful)):
-            kin = own == groups[np.uintp(tile_points[row])]
-            store(tile, row, None, where(kin, np.inf, load(tile, row, None, _LANES)))
-            if reverse is not None:
+        if reverse is not None:
+            for row in range(np.intp(hopeful)):
                 point = np.uintp(tile_points[row])
+                store(tile, row, None, _without_kin(tile, row, own, groups[point]))
                 _offer_back(tile, row, lane_groups, reverse[0][point], reverse[1][point])
         for row in range(3):
             store(tile, np.intp(hopeful) + row, None, splat(np.inf, tile, _LANES))
+            tile_points[hopeful + np.uintp(row)] = start
         for row in range(0, np.intp(hopeful), 4):
-            _insert_four(best, best_index, tile, tile_points, row)
+            _insert_four(best, best_index, tile, tile_points, row, own, groups)
         hopeful = np.uintp(0)
+
+
+@inline
+def _without_kin(tile: np.ndarray, row: int, own: Any, group: int) -> Any:
+    return where(own == group, np.inf, load(tile, row, None, _LANES))
 
 
 @inline
@@ -168,12 +173,20 @@ def _exchange(held: Any, held_index: Any, rdist: Any, index: Any) -> Any:
 
 @inline
 def _insert_four(
-    best: np.ndarray, best_index: np.ndarray, tile: np.ndarray, points: np.ndarray, row: int
+    best: np.ndarray,
+    best_index: np.ndarray,
+    tile: np.ndarray,
+    points: np.ndarray,
+    row: int,
+    own: Any,
+    groups: np.ndarray,
 ) -> None:
     """Four candidates sink through the lists together, so that each place is fetched once."""
-    a, b = load(tile, row, None, _LANES), load(tile, row + 1, None, _LANES)
-    c, d = load(tile, row + 2, None, _LANES), load(tile, row + 3, None, _LANES)
     owners = points[row:]
+    a = _without_kin(tile, row, own, groups[np.uintp(owners[0])])
+    b = _without_kin(tile, row + 1, own, groups[np.uintp(owners[1])])
+    c = _without_kin(tile, row + 2, own, groups[np.uintp(owners[2])])
+    d = _without_kin(tile, row + 3, own, groups[np.uintp(owners[3])])
     i, j = splat(owners[0], points, _LANES), splat(owners[1], points, _LANES)
     m, n = splat(owners[2], points, _LANES), splat(owners[3], points, _LANES)
     for place in range(len(best)):
@@ -271,8 +284,12 @@ def walk_tree(
     space: Any,
     pending: np.ndarray,
     pending_rdists: np.ndarray,
+    own: bool,
 ) -> None:
-    """Exact lists: each packet descends the tree, nearer child first, while any lane can gain."""
+    """Exact lists: each packet descends the tree, nearer child first, while any lane can gain.
+
+    `own` says that the queries are the points.
+    """
     lanes, best, best_index = space[0], space[2], space[3]
     for packet in range(len(packet_bounds) - 1):
         first, end = packet_bounds[packet], packet_bounds[packet + 1]
@@ -281,8 +298,15 @@ def walk_tree(
         for place in range(len(best)):
             store(best, place, None, splat(np.inf, best, _LANES))
             store(best_index, place, None, splat(-1, best_index, _LANES))
-        pending[0], depth = len(boxes) - 1, 1
-        store(pending_rdists, 0, None, splat(0, best, _LANES))
+        node, depth = np.uintp(len(boxes) - 1), 0
+        while own and nodes[node, 1] - nodes[node, 0] > SCANNED:  # its place shows the way down
+            left, right = np.uintp(nodes[node, 2]), np.uintp(nodes[node, 3])
+            node, other = (left, right) if first < nodes[left, 1] else (right, left)
+            rdist = rounded(box_rdist(lanes, boxes, other, manhattan), best)
+            store(pending_rdists, depth, None, rdist)
+            pending[depth], depth = other, depth + 1
+        store(pending_rdists, depth, None, splat(0, best, _LANES))
+        pending[depth], depth = node, depth + 1
         while depth:
             depth -= 1
             worst = load(best, len(best) - 1, None, _LANES)

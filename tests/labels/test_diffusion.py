@@ -31,10 +31,9 @@ def strip():
     return X[:, 0], hierarchy_of(knn_graph(X, affinity="local_scaling"))
 
 
-@pytest.mark.parametrize("path", ["default", "small_tasks"], indirect=True)
 @pytest.mark.parametrize("k", [2, 16, 17, 40])
 @given(st.integers(0, 2**32 - 1), st.integers(1, 5))
-def test_leaders_and_leads_are_the_references(path, k, seed, features):
+def test_leaders_and_leads_are_the_references(k, seed, features):
     X = np.random.default_rng(seed).normal(size=(300, features))
     W, labels = knn_graph(X), (X[:, 0].argsort().argsort() ** 2 * k // 300**2).astype(np.int32)
     assert_reference_leads(W, labels, k, 0.0)
@@ -44,6 +43,37 @@ def test_leaders_and_leads_are_the_references(path, k, seed, features):
 def test_they_are_the_references_in_a_regularized_network(seed, k, tau):
     W = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(300, 2, seed), dtype=float)
     assert_reference_leads(W, np.arange(300, dtype=np.int32) % k, k, tau)
+
+
+@pytest.mark.parametrize("path", ["small_tasks"], indirect=True)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([0, 0.1, 3]))
+def test_two_shares_for_each_vertex_are_exact_for_two_clusters(path, seed, tau):
+    X = np.random.default_rng(seed).normal(size=(300, 3))
+    W, labels = knn_graph(X), (X[:, 0] + X[:, 1] ** 3 > 1).astype(np.int32)
+    hierarchy = hierarchy_of(W, tau)
+    steps = [1] * (diffusion._steps(hierarchy, 0, 2) + diffusion._PLAIN_STEPS)
+    shares = reference.diffuse(W.toarray(), labels, steps, tau=tau)
+    leaders, leads = diffuse(hierarchy, 0, labels, 2)
+    assert_allclose(leads * (2 * leaders - 1), shares[:, 1] - shares[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("path", ["small_tasks"], indirect=True)
+def test_two_shares_for_each_vertex_mend_strays_among_many_clusters(path):
+    W = nx.to_scipy_sparse_array(nx.planted_partition_graph(40, 50, 0.3, 0.002, 0), dtype=float)
+    truth = np.arange(2000, dtype=np.int32) // 50
+    labels = np.where(np.arange(2000) % 5, truth, truth[::-1])
+    assert_array_equal(diffuse(hierarchy_of(W), 0, labels, 40)[0], truth)
+
+
+@pytest.mark.parametrize("k", [2, 12])
+def test_finer_levels_change_only_near_borders_and_lose_no_label_by_it(monkeypatch, strip, k):
+    places, hierarchy = strip
+    depth = hierarchy.depth_for(len(places) - 1)
+    labels = hierarchy.picked(places * k // 4, depth).astype(np.int32)
+    leaders = diffuse(hierarchy, depth, labels, k)[0]
+    assert (leaders != hierarchy.lifted(hierarchy.picked(leaders, depth), depth)).any()
+    monkeypatch.setattr(diffusion.top, "near_borders", lambda W, _: np.ones(W.n, bool))
+    assert_array_equal(diffuse(hierarchy, depth, labels, k)[0], leaders)
 
 
 @pytest.mark.parametrize("tau", [0.01, 0.3, 1, 3])
