@@ -13,6 +13,7 @@ from fastspectral._arrays import take_rows
 from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
 from fastspectral.graph import ROWS_AHEAD, Adjacency, fetch_row
+from fastspectral.labels.nodes import spans_of
 
 
 class EdgeSample(NamedTuple):
@@ -46,10 +47,10 @@ def extents(sample: EdgeSample, volumes: np.ndarray, parents: np.ndarray) -> np.
     line sees through noise in many other directions, but misses a strand that curls.
     """
     (leaves, edges, axes), n = sample.starts.shape, len(parents)
-    centres, spans = np.zeros((n, axes), sample.starts.dtype), np.zeros((n, 2), np.int32)
-    order, found = np.empty(leaves, np.int32), np.empty(n)
+    centres, found = np.zeros((n, axes), sample.starts.dtype), np.empty(n)
+    spans, order = spans_of(parents, leaves)
     centres[:leaves] = np.einsum("ijk->ik", sample.starts) / edges
-    _arrange(parents, volumes, centres, spans, order)
+    _find_centres(parents, volumes, centres)
 
     def measure(start: int, stop: int) -> None:
         scratch = np.empty(axes, centres.dtype), np.empty((leaves * edges, 2))
@@ -80,22 +81,10 @@ def _draw_edges(
 
 
 @kernel
-def _arrange(
-    parents: np.ndarray, volumes: np.ndarray, centres: np.ndarray, spans: np.ndarray, order: Any
-) -> None:
-    """Find the inner nodes' centres, and the start and end of each node's leaves in `order`."""
-    for node in range(len(parents) - 1):
-        parent = parents[node]
-        spans[node, 1] += node < len(order)
-        spans[node, 0] = spans[parent, 1]
-        spans[parent, 1] += spans[node, 1]
+def _find_centres(parents: np.ndarray, volumes: np.ndarray, centres: np.ndarray) -> None:
+    for node, parent in enumerate(parents[:-1]):
         for axis in range(centres.shape[1]):
             centres[parent, axis] += volumes[node] / volumes[parent] * centres[node, axis]
-    for node in range(len(parents) - 2, -1, -1):
-        spans[node, 0] += spans[parents[node], 0]
-        spans[node, 1] += spans[node, 0]
-    for leaf in range(len(order)):
-        order[spans[leaf, 0]] = leaf
 
 
 @kernel

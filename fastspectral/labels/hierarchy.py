@@ -4,12 +4,13 @@ Nodes are numbered as SciPy does: the leaves first, and row i of `children` make
 """
 
 import heapq
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from fastspectral._components import root_of
-from fastspectral._jit import kernel
+from fastspectral._jit import inline, kernel
 from fastspectral.graph import Adjacency
 from fastspectral.labels.leaves import LeafGraph, masses_of
 from fastspectral.labels.modularity import louvain
@@ -37,8 +38,9 @@ def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generato
     children, nodes = np.empty((n - 1, 2), np.int32), np.arange(n, dtype=np.int32)
     owners, following, last, chain, touched = (np.arange(n + 1, dtype=np.int32) for _ in range(5))
     made = _paris(
-        *W, np.array(partitions[::-1]), masses, children, nodes, owners, following, last, chain,
-        touched, np.full(n, -1, np.int32), np.zeros(n),
+        W.indptr, W.indptr[1:].copy(), W.indices.copy(), W.weights, np.array(partitions[::-1]),
+        masses, children, nodes, owners, following, last, chain, touched, np.full(n, -1, np.int32),
+        np.zeros(n),
     )  # fmt: skip
     # Unlinked pieces meet lightest first, which keeps the tree shallow.
     roots = np.flatnonzero(owners[:n] == np.arange(n))
@@ -47,13 +49,6 @@ def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generato
         weights, children[row] = zip(heapq.heappop(heap), heapq.heappop(heap), strict=True)
         heapq.heappush(heap, (sum(weights), n + row))
     return children
-
-
-def parents_of(children: np.ndarray) -> np.ndarray:
-    """Each node's parent; the root is its own."""
-    parents = np.full(2 * len(children) + 1, 2 * len(children), np.int32)
-    parents[children] = np.arange(len(children) + 1, len(parents))[:, None]
-    return parents
 
 
 def flatness(dimension: float) -> float:
@@ -84,9 +79,34 @@ def _sharpened(links: sp.csr_array, densities: np.ndarray, dimension: float) -> 
     return Adjacency.viewing(links)._replace(weights=links.data * factors)
 
 
+@inline
+def _gather_links(group: int, rows: tuple, owners: np.ndarray, touched: Any, links: Any) -> int:
+    """Add up a group's `links` to each other group, and count those, which `touched` lists.
+
+    The sums replace the group's rows, so that the next visit has less to read.
+    """
+    (indptr, ends, indices, weights, following, last), count, leaf = rows, 0, -1
+    links[group] = 1  # not zero, so the group never lists itself
+    while leaf != last[group]:
+        leaf = group if leaf < 0 else following[leaf]
+        for entry in range(np.uintp(indptr[leaf]), np.uintp(ends[leaf])):
+            touched[np.uintp(count)] = other = root_of(owners, np.uintp(indices[entry]))
+            count += links[other] == 0
+            links[other] += weights[entry] + 1e-308  # so listed only once
+    links[group], leaf, entry = 0, group, indptr[group]
+    for other in touched[:count]:
+        while entry == indptr[leaf + 1]:
+            ends[leaf], leaf = entry, following[leaf]
+            entry = indptr[leaf]
+        indices[entry], weights[entry], entry = other, links[other], entry + 1
+    ends[leaf], last[group] = entry, leaf
+    return count
+
+
 @kernel
 def _paris(
     indptr: np.ndarray,
+    ends: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
     partitions: np.ndarray,
@@ -103,29 +123,26 @@ def _paris(
 ) -> int:
     """Merge the pair with the largest link / (mass · mass), by a chain of nearest neighbours.
 
-    A group goes by its first leaf, from which `following` leads on to its `last`. Return the
-    number of merges, which stop where no link is left.
+    A group goes by its first leaf, from whose row `following` leads on to its `last`. The rows are
+    overwritten. Return the number of merges, which stop where no link is left.
     """
-    n, made = len(masses), 0
+    n, made, rows = len(masses), 0, (indptr, ends, indices, weights, following, last)
     for within in partitions:
         for first in range(n):
             chain[0], length = first, int(owners[first] == first)
             while length:
-                group, count, leaf = chain[length - 1], 0, -1
-                places[group] = length - 1
-                while leaf != last[group]:
-                    leaf = group if leaf < 0 else following[leaf]
-                    for entry in range(indptr[leaf], indptr[leaf + 1]):
-                        if within[indices[entry]] == within[group]:
-                            touched[count] = other = root_of(owners, np.uintp(indices[entry]))
-                            count += links[other] == 0
-                            links[other] += weights[entry] + 1e-308  # so listed only once
+                group = chain[length - 1]
+                places[group], count = (
+                    length - 1,
+                    _gather_links(group, rows, owners, touched, links),
+                )
                 previous = nearest = chain[length - 2] if length > 1 else -1
                 best = links[previous] / masses[previous] if length > 1 else 0.0
                 for other in touched[:count]:
                     # Rounding could otherwise lead the chain in a circle.
                     chained = 0 <= places[other] < length and chain[places[other]] == other
-                    if not chained and links[other] / masses[other] > best:
+                    allowed = within[other] == within[group] and not chained
+                    if allowed and links[other] / masses[other] > best:
                         best, nearest = links[other] / masses[other], other
                     links[other] = 0
                 if nearest < 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastspectral._jit import inline, kernel
 from fastspectral.graph import Adjacency
-from fastspectral.labels.hierarchy import parents_of
+from fastspectral.labels.nodes import parents_of, spans_of
 
 _UNSETTLED = -1
 
@@ -35,12 +35,12 @@ def order_splits(
     """
     n = len(children) + 1
     cores, forks = np.arange(2 * n - 1, dtype=np.int32), np.zeros(2 * n - 1, np.int32)
-    pairs, spans = np.full(2 * n - 1, -np.inf), np.zeros((2 * n - 1, 2), np.int32)
-    order = np.empty(n, np.int32)
-    _rate_subtrees(children, scores, cores, pairs, forks, spans, order)
+    pairs, parents = np.full(2 * n - 1, -np.inf), parents_of(children)
+    spans, order = spans_of(parents, n)
+    _rate_subtrees(children, scores, cores, pairs, forks)
     sides, own_cores = np.full((2 * n - 1, 2), -1, np.int32), np.empty(2 * n - 1, np.int32)
     _split_all(
-        *W, children, parents_of(children), scores, shares, cores, pairs, forks, spans, order,
+        *W, children, parents, scores, shares, cores, pairs, forks, spans, order,
         sides, own_cores, np.zeros((2 * n - 1, 2), np.int32), *np.zeros((3, n), np.int32),
     )  # fmt: skip
     gains = scores[own_cores][sides].sum(axis=1) - scores[own_cores]
@@ -60,33 +60,22 @@ def _rate_subtrees(
     cores: np.ndarray,
     pairs: np.ndarray,
     forks: np.ndarray,
-    spans: np.ndarray,
-    order: np.ndarray,
 ) -> None:
-    """For each subtree: its best node, its best pair's score and where that pair forks, and the
-    start and length of its leaves in `order`."""
-    n = len(order)
-    for node in range(n):
-        spans[node, 1] = 1
+    """For each subtree: its best node, its best pair's score, and where that pair forks."""
+    n = len(children) + 1
     for node in range(n, 2 * n - 1):
         left, right = children[node - n]
         pairs[node], forks[node] = scores[cores[left]] + scores[cores[right]], node
         for child in (left, right):
-            spans[node, 1] += spans[child, 1]
             if scores[cores[child]] > scores[cores[node]]:
                 cores[node] = cores[child]
             if pairs[child] > pairs[node]:
                 pairs[node], forks[node] = pairs[child], forks[child]
-    for node in range(2 * n - 2, n - 1, -1):
-        left, right = children[node - n]
-        spans[left, 0], spans[right, 0] = spans[node, 0], spans[node, 0] + spans[left, 1]
-    for node in range(n):
-        order[spans[node, 0]] = node
 
 
 @inline
 def _mark(labels: np.ndarray, order: np.ndarray, span: np.ndarray, label: int) -> None:
-    for position in range(span[0], span[0] + span[1]):
+    for position in range(span[0], span[1]):
         labels[order[position]] = label
 
 
@@ -153,7 +142,7 @@ def _split_all(
             before = settled
             for at in range(settled, count):
                 root, pull = roots[at], 0.0
-                for leaf in order[spans[root, 0] : spans[root, 0] + spans[root, 1]]:
+                for leaf in order[spans[root, 0] : spans[root, 1]]:
                     for entry in range(indptr[leaf], indptr[leaf + 1]):
                         side = labels[indices[entry]] - made
                         pull += weights[entry] * (int(side == 1) - int(side == 0))
@@ -172,7 +161,7 @@ def _split_all(
                 if labels[order[spans[root, 0]]] == made:
                     stored[start + places[made, 1]] = root
                     places[made, 1] += 1
-                    room += spans[root, 1]
+                    room += spans[root, 1] - spans[root, 0]
             made, start = made + 1, start + room
 
 

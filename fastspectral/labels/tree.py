@@ -6,8 +6,9 @@ import numpy as np
 
 from fastspectral._jit import kernel
 from fastspectral.graph import Adjacency, Traits
-from fastspectral.labels.hierarchy import agglomerate, flatness, parents_of
+from fastspectral.labels.hierarchy import agglomerate, flatness
 from fastspectral.labels.leaves import LeafGraph
+from fastspectral.labels.nodes import parents_of
 from fastspectral.labels.selection import order_splits
 from fastspectral.labels.separation import Nodes, ranks, separations
 

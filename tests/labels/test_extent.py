@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from fastspectral import knn_graph, reference
 from fastspectral.graph import Adjacency
 from fastspectral.labels.extent import EdgeSample, extents
-from fastspectral.labels.hierarchy import parents_of
+from fastspectral.labels.nodes import parents_of
 
 
 def extents_of_halves(starts, steps):

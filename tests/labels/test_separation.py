@@ -10,7 +10,7 @@ from fastspectral import reference
 from fastspectral.graph import Traits
 from fastspectral.labels import separation, separation_of_groups
 from fastspectral.labels.extent import EdgeSample
-from fastspectral.labels.hierarchy import parents_of
+from fastspectral.labels.nodes import parents_of
 from fastspectral.labels.separation import Nodes, ranks, separations
 
 FITTED = {
