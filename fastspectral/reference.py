@@ -276,7 +276,7 @@ def separation(
     shallow: float,
     strand: float,
     chance: float,
-    small_world: float,
+    small_world: tuple[float, float],
     regularized: float,
     midpoint: float,
     cap: float,
@@ -339,7 +339,9 @@ def separation(
         doubt = 2 * max(shallow - depth - 4 / size(node) ** 0.5, 0) * np.clip(3 - d, 0, 1)
         doubt += flat * max(length(node), length(parent(node))) * (1 - depth / cap)
         credit = (valley * depth / d**0.5 - doubt) * densities.any()
-        credit += small_world * np.isinf(d) + regularized * (tau > 0)
+        credit += (
+            regularized if tau else np.isinf(d) * (small_world[0] - small_world[1] / neighbors)
+        )
         luck = chance * (1 + max(edges_cut(node), 1) ** -0.5) / d
         debit = forfeit * inherited / max(d, 2) ** 0.5 + luck + midpoint
         odds.append(contrast[node] + tightness * excess + credit - debit)

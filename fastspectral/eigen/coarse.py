@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastspectral.eigen.choice import Spectrum, solve
+from fastspectral.eigen.filtered import filtered_vectors
 from fastspectral.graph import Hierarchy
 
 # The coarse graph's most vertices, and its vectors. More of either gave no better clusters.
@@ -14,10 +15,17 @@ _TOLERANCE = 0.02
 
 
 def coarse_spectrum(hierarchy: Hierarchy, depth: int, k: int, rng: np.random.Generator) -> Spectrum:
-    """The smallest pairs of level `depth` or of a coarser one, for about k clusters."""
+    """The smallest pairs of level `depth` or of a coarser one, for about k clusters.
+
+    A large small world gets mixtures of its lowest vectors, with NaN for their values. Merging its
+    neighbours would mix its communities until no eigenvector showed them.
+    """
     traits, count = hierarchy.traits, _VECTORS
     if traits.dense:  # the vectors alone must tell the clusters apart
         count = max(count, k + 1)
+    elif np.isinf(traits.dimension) and hierarchy.levels[0].n > _SIZE:
+        vectors = filtered_vectors(hierarchy, rng)
+        return Spectrum(np.full(vectors.shape[1], np.nan), vectors, 0, "filtered", True)
     else:
         size = int(_SIZE * min(traits.dimension / _FULL_DIMENSION, 1) ** 2)
         depth = max(depth, hierarchy.depth_for(size, fewest=_VECTORS**2))

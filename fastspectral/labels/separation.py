@@ -38,9 +38,11 @@ _STRAND = 2.0
 # On a surface, a large cluster lacks a valley if that is shallower than this. More would merge
 # clusters that overlap.
 _SHALLOW = 0.3
-# The credit for a small world, where a leaf may be a whole community and so raise the bar, and the
-# further credit where τ makes every cut dearer.
-_SMALL_WORLD, _REGULARIZED = 0.15, 0.4
+# The credit for a small world, where a leaf may be a whole community and so raise the bar, less the
+# second over the number of neighbours: a sparse graph has cheap cuts by chance.
+_SMALL_WORLD = 0.45, 1.5
+# The credit in its place where τ makes every cut dearer.
+_REGULARIZED = 0.55
 
 
 class Nodes(NamedTuple):
@@ -96,7 +98,10 @@ def separations(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarr
     contrast = _net_contrast(nodes, leaf_graph, traits.neighbors, d, measured)
     edges_cut = nodes.cuts / nodes.volumes * nodes.counts * traits.neighbors
     credit = _TIGHTNESS[1] * _excess_density(nodes) - _CHANCE * (1 + edges_cut.clip(1) ** -0.5) / d
-    credit += _SMALL_WORLD * np.isinf(d) + _REGULARIZED * (leaf_graph.tau > 0)
+    if leaf_graph.tau:
+        credit += _REGULARIZED
+    elif np.isinf(d):
+        credit += _SMALL_WORLD[0] - _SMALL_WORLD[1] / traits.neighbors
     if leaf_graph.densities.any():
         # A few faint edges do not fill a gap. In a line, though, chance leaves such gaps.
         gaps = -np.log(edges_cut.clip(1e-30)) * flatness(traits.dimension) * min(d - 1, 1)
