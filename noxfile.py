@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.resolve()
 PROJECT = nox.project.load_toml(ROOT / "pyproject.toml")
 OLDEST_PYTHON, NEWER_PYTHON = "3.11", "3.13"
 # Benchmarks for which higher is better. asv itself takes every rise for a loss.
-SCORES = re.compile(r"\.track_(\w+_)?(ari|recall|accuracy)(_|\b)")
+SCORES = re.compile(r"\.track_(\w+_)?(ari|auc|recall|accuracy|kept)(_|\b)")
 # Ratios that count as a regression. Times and memory are noisy; seeded scores are not.
 COST_FACTOR, SCORE_FACTOR = 1.25, 1.02
 

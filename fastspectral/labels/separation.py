@@ -4,16 +4,15 @@ Everything is in natural logarithms, and `reference.separation` has the formula 
 numbers were fitted to labelled data, as docs/method.md describes.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import expit
 
 from fastspectral._jit import kernel
-from fastspectral.graph import Adjacency, Traits
+from fastspectral.graph import Traits
 from fastspectral.labels.extent import extents
 from fastspectral.labels.hierarchy import flatness
 from fastspectral.labels.leaves import LeafGraph
+from fastspectral.labels.totals import Nodes
 
 # What each factor of e in density takes from a rank, and adds to a separation. A tight group has
 # cheap cuts by nature, but a sparse fringe is seldom a cluster.
@@ -31,8 +30,6 @@ _MIDPOINT = 0.46
 _CHANCE = 1.08
 # What a valley's depth adds, over √d.
 _VALLEY = 1.18
-# Steps of a walk that smooth the leaves' densities. Fewer leave chance peaks; more fill valleys in.
-_SMOOTHING = 6
 # A node is a strand from this many times the extent of a ball with as many vertices.
 _STRAND = 2.0
 # On a surface, a large cluster lacks a valley if that is shallower than this. More would merge
@@ -43,43 +40,6 @@ _SHALLOW = 0.3
 _SMALL_WORLD = 0.45, 1.5
 # The credit in its place where τ makes every cut dearer.
 _REGULARIZED = 0.55
-
-
-class Nodes(NamedTuple):
-    """For each node, the sums over its leaves, the weight that leaves it, and its density's range.
-
-    `densities` is its mean log density, `peaks` that of its densest leaf less two standard errors,
-    and `saddles` the highest on any link that leaves. Those two are smoothed.
-    """
-
-    volumes: np.ndarray
-    shares: np.ndarray
-    counts: np.ndarray
-    densities: np.ndarray
-    cuts: np.ndarray
-    peaks: np.ndarray
-    saddles: np.ndarray
-    connected: np.ndarray
-    parents: np.ndarray
-
-    @classmethod
-    def of(cls, leaf_graph: LeafGraph, parents: np.ndarray) -> "Nodes":
-        """`parents` number higher than their children, and the root is last."""
-        links, far_links, *sums, densities = leaf_graph[:6]
-        smooth, leaving = densities, links.sum(axis=1)
-        for _ in range(_SMOOTHING):
-            smooth = smooth + (links @ smooth - leaving * smooth) / leaf_graph.volumes
-        totals, n = np.zeros((len(parents), 4)), len(densities)
-        peaks, saddles, cuts = *np.full((2, len(parents)), -np.inf), np.zeros(len(parents))
-        totals[:n] = np.column_stack([*sums, densities * leaf_graph.counts])
-        peaks[:n] = smooth - 2 / np.sqrt(leaf_graph.counts)
-        _add_up(parents, totals, peaks)
-        totals[:, 3] /= totals[:, 2]
-        connected = np.arange(len(parents)) < n
-        _climb(*Adjacency.viewing(links), smooth, parents, cuts, saddles, connected)
-        _climb(*Adjacency.viewing(far_links), smooth, parents, cuts, saddles.copy(), connected)
-        volumes, shares, counts, means = totals.T
-        return cls(volumes, shares, counts, means, cuts, peaks, saddles, connected, parents)
 
 
 def ranks(nodes: Nodes, leaf_graph: LeafGraph, traits: Traits) -> np.ndarray:
@@ -178,35 +138,3 @@ def separation_of_groups(groups: np.ndarray, leaf_graph: LeafGraph, traits: Trai
     n, k = len(groups), groups.max() + 1
     parents = np.r_[n + groups, np.full(k + 1, n + k)].astype(np.int32)
     return separations(Nodes.of(leaf_graph, parents), leaf_graph, traits)[n:-1]
-
-
-@kernel
-def _add_up(parents: np.ndarray, totals: np.ndarray, peaks: np.ndarray) -> None:
-    for node in range(len(parents) - 1):
-        peaks[parents[node]] = max(peaks[parents[node]], peaks[node])
-        for column in range(totals.shape[1]):
-            totals[parents[node], column] += totals[node, column]
-
-
-@kernel
-def _climb(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray,
-    densities: np.ndarray,
-    parents: np.ndarray,
-    cuts: np.ndarray,
-    saddles: np.ndarray,
-    connected: np.ndarray,
-) -> None:
-    """A link leaves every node on the way from its ends up to the node where they meet."""
-    for leaf in range(len(densities)):
-        for entry in range(indptr[leaf], indptr[leaf + 1]):
-            low, high = np.intp(indices[entry]), np.intp(leaf)
-            if low < high:
-                density = min(densities[low], densities[high])
-                while low != high:
-                    cuts[low] += weights[entry]
-                    saddles[low] = max(saddles[low], density)
-                    low, high = min(parents[low], high), max(parents[low], high)
-                connected[low] = True

@@ -10,7 +10,8 @@ from fastspectral.labels.hierarchy import agglomerate, flatness
 from fastspectral.labels.leaves import LeafGraph
 from fastspectral.labels.nodes import parents_of
 from fastspectral.labels.selection import order_splits
-from fastspectral.labels.separation import Nodes, ranks, separations
+from fastspectral.labels.separation import ranks, separations
+from fastspectral.labels.totals import Nodes
 
 # A cluster is worth its share of the data to these powers, in the order of the splits and in the
 # evidence for their number. At 1 rare clusters would be lost, and at 0 islands would come first.

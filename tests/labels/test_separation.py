@@ -8,17 +8,18 @@ from scipy.special import logit
 
 from fastspectral import reference
 from fastspectral.graph import Traits
-from fastspectral.labels import separation, separation_of_groups
+from fastspectral.labels import separation, separation_of_groups, totals
 from fastspectral.labels.extent import EdgeSample
 from fastspectral.labels.nodes import parents_of
-from fastspectral.labels.separation import Nodes, ranks, separations
+from fastspectral.labels.separation import ranks, separations
+from fastspectral.labels.totals import Nodes
 
 FITTED = {
     "part": separation._PART,
     "forfeit": separation._FORFEIT,
     "tightness": separation._TIGHTNESS[1],
     "valley": separation._VALLEY,
-    "smoothing": separation._SMOOTHING,
+    "smoothing": totals._SMOOTHING,
     "shallow": separation._SHALLOW,
     "strand": separation._STRAND,
     "chance": separation._CHANCE,
