@@ -33,8 +33,9 @@ def agglomerate(leaf_graph: LeafGraph, dimension: float, rng: np.random.Generato
     # Under the mean weight of a leaf's links, no cut through connected data pays.
     coarsest = np.clip(W.weights.sum() / n, 1 / n**2, 1 / _STEP**2)
     partitions = [np.zeros(n, np.int32)]
+    single = W.astype(np.float32)  # as most graphs are, so the same kernels serve
     for power in range(-int(-np.log(coarsest) / np.log(_STEP) + 1e-9), 3):
-        partitions.append(louvain(W, masses, float(_STEP) ** power, partitions[-1], rng))
+        partitions.append(louvain(single, masses, float(_STEP) ** power, partitions[-1], rng))
     children, nodes = np.empty((n - 1, 2), np.int32), np.arange(n, dtype=np.int32)
     owners, following, last, chain, touched = (np.arange(n + 1, dtype=np.int32) for _ in range(5))
     made = _paris(

@@ -111,7 +111,7 @@ def _solve_each(
 @inline
 def _solve(levels: _Levels, price: float, scratch: tuple) -> None:
     """Move and contract until nothing merges; then hand the groups back, and move on each level."""
-    firsts, depth = levels.firsts, 0
+    firsts, depth = levels.firsts, np.intp(0)  # a literal would compile `_move` once more
     while True:
         count = _move(levels, depth, price, scratch)
         if count == firsts[depth + 1] - firsts[depth] - 1 or not _add_level(
