@@ -1,6 +1,6 @@
 """Neighbours in; an affinity graph, its Laplacian and their coarser versions out."""
 
-from fastspectral.graph.adjacency import ROWS_AHEAD, Adjacency, fetch_row
+from fastspectral.graph.adjacency import NOT_ZERO, ROWS_AHEAD, Adjacency, fetch_row
 from fastspectral.graph.build import (
     NEIGHBOR_GRAPHS,
     PRECOMPUTED,
@@ -34,6 +34,7 @@ __all__ = [
     "LAPLACIANS",
     "NEIGHBOR_GRAPHS",
     "PRECOMPUTED",
+    "NOT_ZERO",
     "ROWS_AHEAD",
     "Adjacency",
     "BlockedKernel",

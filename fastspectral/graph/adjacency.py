@@ -15,6 +15,8 @@ PAD = 4
 _DENSE_ROW = 200
 # Rows by which `fetch_row` should run ahead.
 ROWS_AHEAD = 12
+# Added to a sum so that it is never zero again. It is no subnormal, which a process may flush.
+NOT_ZERO = 1e-307
 
 
 class Adjacency(NamedTuple):

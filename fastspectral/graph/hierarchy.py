@@ -12,7 +12,7 @@ from fastspectral._components import connected_components
 from fastspectral._jit import kernel
 from fastspectral._simd import Width, load, splat, store
 from fastspectral._threads import over_rows
-from fastspectral.graph.adjacency import ROWS_AHEAD, Adjacency, fetch_row, row_bounds
+from fastspectral.graph.adjacency import NOT_ZERO, ROWS_AHEAD, Adjacency, fetch_row, row_bounds
 from fastspectral.graph.laplacian import Laplacian
 from fastspectral.graph.stencil import Stencil, lanes_of
 from fastspectral.graph.traits import Traits
@@ -293,7 +293,7 @@ def contract_rows(
                 other = np.uintp(parents[np.uintp(indices[entry])])
                 coarse_indices[used] = other
                 used += np.uintp(sums[other] == 0)
-                sums[other] += weights[entry] + 1e-308  # never zero again, so listed once
+                sums[other] += weights[entry] + NOT_ZERO  # so listed only once
         sums[row] = 0
         for entry in range(first, used):
             other = np.uintp(coarse_indices[entry])

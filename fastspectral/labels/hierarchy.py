@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from fastspectral._components import root_of
 from fastspectral._jit import inline, kernel
-from fastspectral.graph import Adjacency
+from fastspectral.graph import NOT_ZERO, Adjacency
 from fastspectral.labels.leaves import LeafGraph, masses_of
 from fastspectral.labels.modularity import louvain
 
@@ -93,7 +93,7 @@ def _gather_links(group: int, rows: tuple, owners: np.ndarray, touched: Any, lin
         for entry in range(np.uintp(indptr[leaf]), np.uintp(ends[leaf])):
             touched[np.uintp(count)] = other = root_of(owners, np.uintp(indices[entry]))
             count += links[other] == 0
-            links[other] += weights[entry] + 1e-308  # so listed only once
+            links[other] += weights[entry] + NOT_ZERO  # so listed only once
     links[group], leaf, entry = 0, group, indptr[group]
     for other in touched[:count]:
         while entry == indptr[leaf + 1]:

@@ -10,7 +10,7 @@ import numpy as np
 from fastspectral._arrays import counting_sort, group_by
 from fastspectral._jit import inline, kernel
 from fastspectral._threads import over_rows
-from fastspectral.graph import ROWS_AHEAD, Adjacency, contract_rows, fetch_row
+from fastspectral.graph import NOT_ZERO, ROWS_AHEAD, Adjacency, contract_rows, fetch_row
 
 # Passes over the vertices whose neighbours moved. Later ones shift almost nothing.
 _SWEEPS = 12
@@ -175,7 +175,7 @@ def _move(levels: _Levels, depth: int, price: float, scratch: tuple) -> int:
             for entry in entries:
                 touched[count] = group = np.uintp(labels[np.uintp(indices[entry])])
                 count += np.uintp(links[group] == 0)
-                links[group] += weights[entry] + 1e-308  # never zero again, so listed once
+                links[group] += weights[entry] + NOT_ZERO  # so listed only once
             totals[own] -= masses[row]
             cost, target = price * masses[row], own
             best = links[own] - cost * totals[own]

@@ -6,7 +6,7 @@ from fastspectral._arrays import tally
 from fastspectral._jit import inline, kernel
 from fastspectral._simd import prefetch
 from fastspectral._threads import over_rows
-from fastspectral.graph import Adjacency, Laplacian
+from fastspectral.graph import NOT_ZERO, Adjacency, Laplacian
 
 # `total` is the sum of the vertex's shares in all clusters. One record spares cache misses.
 STANDING = np.dtype(
@@ -97,7 +97,7 @@ def _add(
     ):
         touched[np.uintp(count)] = cluster
         count += sums[np.uintp(cluster)] == 0
-        sums[np.uintp(cluster)] += weight * share + 1e-308  # never zero again, so listed once
+        sums[np.uintp(cluster)] += weight * share + NOT_ZERO  # so listed only once
     return count
 
 
