@@ -170,6 +170,7 @@ def _aggregate(L: Laplacian, loose: float) -> Merge:
         _grow_stars(start, stop, *W, bars, parents, roots, pending, star)
 
     # Threads grow the stars inside their own rows; in tree order, few rows are left over.
+    # The cost sets the tasks' borders, so changing it redraws the aggregates and the labels.
     over_rows(grow, n, W.row_cost / 0.3)
     grow(0, n)
     joined, numbers = np.empty_like(parents), row_bounds(roots)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastspectral._arrays import release_freed_memory
+from fastspectral._arrays import release_freed_memory, tally
 from fastspectral._jit import kernel
 from fastspectral._simd import count_true, load, splat, store, width
 from fastspectral._threads import available, each, over_rows
@@ -22,13 +22,11 @@ def union_graph(
     """
     (n, k), replies = neighbors.shape, _replies(neighbors, weights, one_sided, extra)
     release_freed_memory(n)
-    filled = np.full(n, k, np.int32)
-    _count(replies[0], filled)
-    indptr = row_bounds(filled, PAD)
+    indptr = row_bounds(tally(replies[0], n) + k, PAD)
     W = Adjacency(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], weights.dtype))
     rows = W.indices.reshape(1, -1), W.weights.reshape(1, -1)
     over_rows(_copy_lists, n, k, neighbors, weights, indptr, *rows)
-    filled[:] = k
+    filled = np.full(n, k, np.int32)
     # Each thread owns some rows, and appends in the same order at any number of threads.
     shares = available() if len(replies[0]) > 50_000 else 1
     each(
@@ -103,12 +101,6 @@ def _reply(
         weights[row, place] *= one_sided
         rows[position], columns[position] = neighbors[row, place], row
         reply_weights[position] = weights[row, place]
-
-
-@kernel
-def _count(rows: np.ndarray, counts: np.ndarray) -> None:
-    for row in rows:
-        counts[np.uintp(row)] += 1
 
 
 @kernel

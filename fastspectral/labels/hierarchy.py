@@ -133,10 +133,8 @@ def _paris(
             chain[0], length = first, int(owners[first] == first)
             while length:
                 group = chain[length - 1]
-                places[group], count = (
-                    length - 1,
-                    _gather_links(group, rows, owners, touched, links),
-                )
+                places[group] = length - 1
+                count = _gather_links(group, rows, owners, touched, links)
                 previous = nearest = chain[length - 2] if length > 1 else -1
                 best = links[previous] / masses[previous] if length > 1 else 0.0
                 for other in touched[:count]:
